@@ -1,0 +1,1 @@
+"""An AI code reviewer that a team can host, trust and afford."""

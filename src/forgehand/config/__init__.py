@@ -1,0 +1,1 @@
+"""Settings: their schema, how a file is read, and how layers combine."""

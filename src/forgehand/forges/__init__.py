@@ -1,0 +1,1 @@
+"""Events in and API calls out, a folder for each forge."""

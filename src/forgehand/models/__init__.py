@@ -1,0 +1,1 @@
+"""Providers, the fallback chain and the budget."""

@@ -1,0 +1,1 @@
+"""Rendering results, and posting them."""

@@ -1,0 +1,105 @@
+"""What a run produced: plain data, the same whichever door the task came through."""
+
+from datetime import datetime
+from typing import Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from forgehand.failures import ForgehandError
+
+Severity = Literal["blocker", "major", "minor", "nit"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+Side = Literal["new", "old"]
+Verdict = Literal["approve", "comment", "request_changes"]
+Status = Literal["complete", "partial", "checks_only", "skipped", "waiting", "failed"]
+
+
+class Record(BaseModel):
+    # Building validators on first use keeps start-up short.
+    model_config = ConfigDict(frozen=True, defer_build=True, serialize_by_alias=True, validate_by_name=True)
+
+
+class Excerpt(Record):
+    """The code around a finding, kept so that a stored run can show it without the repository."""
+
+    first_line: int
+    text: str
+
+
+class Finding(Record):
+    path: str
+    line: int
+    end_line: int
+    side: Side = "new"
+    severity: Severity
+    category: str
+    confidence: float
+    title: str
+    body: str
+    suggestion: str | None = None
+    """Replaces `line` to `end_line`, whole."""
+    source: str
+    """`model`, or `check:NAME`."""
+    fingerprint: str = ""
+    inline: bool = True
+    """Whether the lines lie within one hunk, so that a forge can show a comment on them."""
+    excerpt: Excerpt | None = None
+
+    @property
+    def blocks(self) -> bool:
+        return self.severity in ("blocker", "major")
+
+
+class FileCoverage(Record):
+    path: str
+    status: Literal["reviewed", "cached", "skipped", "unreviewed"]
+    reason: str | None = None
+
+
+class Usage(Record):
+    model_calls: int = 0
+    input_tokens: int = 0
+    """Includes `cached_input_tokens`."""
+    cached_input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0.0
+    unpriced_calls: int = 0
+    """Calls to a model with no known price, which `cost_usd` leaves out."""
+
+
+class Failure(Record):
+    category: str
+    message: str
+    next_step: str
+    details: str = ""
+
+    @classmethod
+    def of(cls, error: ForgehandError) -> Self:
+        return cls(
+            category=error.category, message=error.message, next_step=error.next_step, details=error.details
+        )
+
+
+class Result(Record):
+    document: Literal["forgehand.run.v1"] = Field("forgehand.run.v1", alias="schema")
+    id: str
+    mode: str
+    status: Status
+    skip_reason: str | None = None
+    verdict: Verdict | None = None
+    summary: str = ""
+    findings: tuple[Finding, ...] = ()
+    omitted_findings: int = 0
+    """How many more there were than `review.max_findings`. They still count toward the verdict."""
+    coverage: tuple[FileCoverage, ...] = ()
+    usage: Usage = Field(default_factory=Usage)
+    failure: Failure | None = None
+    notes: tuple[str, ...] = ()
+    """Decisions that the reader should know of, such as a fallback model or a withheld approval."""
+    target: str = ""
+    revision: str | None = None
+    model: str | None = None
+    url: str | None = None
+    """Where the result was posted."""
+    started_at: datetime
+    seconds: float = 0.0

@@ -1,0 +1,1 @@
+"""The review mode: from a change to findings and a verdict."""

@@ -1,0 +1,1 @@
+"""Changes and trees, read from version control."""
