@@ -1,0 +1,17 @@
+import os
+
+import pytest
+
+pytest_plugins = [
+    # One line for each module of tests/support that holds fixtures.
+]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI a skipped test fails, so that a missing server cannot pass for a working one."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"Skipped in CI: {report.longrepr}"
+    return report
