@@ -2,33 +2,12 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import Field
 
+from forgehand.config.fields import AnyCase, ModelName, OneOrMany, Section, Texts
 
-def _lower(value: object) -> object:
-    return value.lower() if isinstance(value, str) else value
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-def _model_name(value: str) -> str:
-    provider, _, name = value.strip().partition("/")
-    if not name and provider.lower() != "none":
-        raise ValueError("should be provider/name, such as openai/gpt-4.1, or none")
-    return f"{provider.lower()}/{name}" if name else "none"
-
-
-AnyCase = BeforeValidator(_lower)
-ModelName = Annotated[str, AfterValidator(_model_name)]
-Texts = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 Exhausted = Annotated[Literal["fail", "soft"], AnyCase]
 Association = Annotated[Literal["owner", "member", "collaborator", "contributor", "none"], AnyCase]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
 
 class Price(Section):
@@ -68,7 +47,7 @@ class Limits(Section):
 class RateLimit(Section):
     max_retries: int = Field(4, ge=0, description="Retries of one call before the next model is tried.")
     max_wait_seconds: float = Field(180, ge=0, description="How long a run may wait between retries, in all.")
-    fallback_models: Annotated[tuple[ModelName, ...], BeforeValidator(_listed)] = Field(
+    fallback_models: Annotated[tuple[ModelName, ...], OneOrMany] = Field(
         (), description="Tried in order when the model stays unavailable."
     )
     on_exhausted: Exhausted | dict[str, Exhausted] = Field(
@@ -122,7 +101,7 @@ class Modes(Section):
 
 
 class Permissions(Section):
-    allowed_associations: Annotated[tuple[Association, ...], BeforeValidator(_listed)] = Field(
+    allowed_associations: Annotated[tuple[Association, ...], OneOrMany] = Field(
         ("owner", "member", "collaborator"), description="Who may start a run. `none` admits anyone."
     )
     allowed_users: Texts = Field((), description="Logins trusted as writers, whatever the forge says.")

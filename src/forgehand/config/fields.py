@@ -1,0 +1,30 @@
+"""The building blocks of settings."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+def _lower(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _model_name(value: str) -> str:
+    provider, _, name = value.strip().partition("/")
+    if not name and provider.lower() != "none":
+        raise ValueError("should be provider/name, such as openai/gpt-4.1, or none")
+    return f"{provider.lower()}/{name}" if name else "none"
+
+
+AnyCase = BeforeValidator(_lower)
+OneOrMany = BeforeValidator(_listed, json_schema_input_type=str | list[str])
+ModelName = Annotated[str, AfterValidator(_model_name)]
+Texts = Annotated[tuple[str, ...], OneOrMany]
