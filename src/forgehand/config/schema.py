@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from forgehand.config.fields import AnyCase, ModelName, OneOrMany, Section, Texts
+from forgehand.config.implement import Implement
 
 Exhausted = Annotated[Literal["fail", "soft"], AnyCase]
 Association = Annotated[Literal["owner", "member", "collaborator", "contributor", "none"], AnyCase]
@@ -106,6 +107,9 @@ class Permissions(Section):
     )
     allowed_users: Texts = Field((), description="Logins trusted as writers, whatever the forge says.")
     allowed_teams: Texts = Field((), description="Teams or groups trusted as writers, as `org/team`.")
+    write: bool | None = Field(
+        None, description="Whether forgehand may commit. Unset follows `modes.implement.enabled`."
+    )
 
 
 class Governance(Section):
@@ -132,6 +136,7 @@ class Settings(ModelOverrides, _Model):
     limits: Limits = Field(default_factory=Limits)
     rate_limit: RateLimit = Field(default_factory=RateLimit)
     review: Review = Field(default_factory=Review)
+    implement: Implement = Field(default_factory=Implement)
     trigger_phrase: str = Field("/forgehand", min_length=2, description="Addresses a comment to forgehand.")
     modes: Modes = Field(default_factory=Modes)
     permissions: Permissions = Field(default_factory=Permissions)
