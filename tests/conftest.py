@@ -5,6 +5,7 @@ import pytest
 pytest_plugins = [
     "tests.support.model",
     # One line for each module of tests/support that holds fixtures.
+    "tests.support.stage",
 ]
 
 
