@@ -6,6 +6,7 @@ from pydantic import Field
 
 from forgehand.config.fields import AnyCase, ModelName, OneOrMany, Section, Texts
 from forgehand.config.implement import Implement
+from forgehand.config.sandbox import Sandbox
 
 Exhausted = Annotated[Literal["fail", "soft"], AnyCase]
 Association = Annotated[Literal["owner", "member", "collaborator", "contributor", "none"], AnyCase]
@@ -43,6 +44,7 @@ class Limits(Section):
     max_tokens: int = Field(
         5_000_000, ge=1, description="A hard cap on one run's tokens, which holds for unpriced models too."
     )
+    command_seconds: float = Field(300, gt=0, description="The time limit of one command in the sandbox.")
 
 
 class RateLimit(Section):
@@ -140,4 +142,5 @@ class Settings(ModelOverrides, _Model):
     trigger_phrase: str = Field("/forgehand", min_length=2, description="Addresses a comment to forgehand.")
     modes: Modes = Field(default_factory=Modes)
     permissions: Permissions = Field(default_factory=Permissions)
+    sandbox: Sandbox = Field(default_factory=Sandbox)
     governance: Governance = Field(default_factory=Governance)
