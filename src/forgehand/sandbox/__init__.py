@@ -1,0 +1,7 @@
+"""Run a repository's commands confined, and end every process that they start."""
+
+from forgehand.sandbox.box import Box, open_sandbox
+from forgehand.sandbox.choice import available_backend
+from forgehand.sandbox.process import Outcome
+
+__all__ = ["Box", "Outcome", "available_backend", "open_sandbox"]
