@@ -5,7 +5,9 @@ import pytest
 pytest_plugins = [
     "tests.support.model",
     # One line for each module of tests/support that holds fixtures.
+    "tests.support.repos",
     "tests.support.stage",
+    "tests.support.gitea",
 ]
 
 
