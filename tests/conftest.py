@@ -3,6 +3,7 @@ import os
 import pytest
 
 pytest_plugins = [
+    "tests.support.cli",
     "tests.support.model",
     # One line for each module of tests/support that holds fixtures.
     "tests.support.repos",
