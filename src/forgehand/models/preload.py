@@ -1,0 +1,18 @@
+"""Loads the model libraries, which takes most of a quick run's time."""
+
+import threading
+from importlib import import_module
+
+from forgehand.models.clients import connector, ssl_context
+from forgehand.models.spec import ModelSpec
+
+# Two threads that import the same circular packages can each see the other's half-made modules.
+_importing = threading.Lock()
+
+
+def preload(spec: ModelSpec) -> None:
+    """Blocks until a request to this model needs no further import. It sends nothing."""
+    with _importing:
+        import_module("forgehand.models.chain")
+        connector(spec)
+        ssl_context(spec)
