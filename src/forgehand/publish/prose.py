@@ -12,7 +12,7 @@ from forgehand.publish.invisible import strip_invisible
 
 _URL_PART = r"[^\s<>()\[\]`\\|\"]"
 _TOKEN = re.compile(
-    rf"""(?P<mention>(?:\\|(?<![A-Za-z0-9]))@(?:[\w./-]*\w|(?=\S)))
+    rf"""(?P<mention>(?:\\|(?<![A-Za-z0-9]))@(?:(?:[./@-]{{0,3}}+\w++)++|(?=\S)))
     | \\(?P<escaped>[!-/:-@\[-`{{-~]|$)
     | \]\((?P<target>(?:{_URL_PART}|\({_URL_PART}*+\))++)(?P<title>[ ]"[^"\n]{{0,200}}")?\)
     | <(?P<autolink>https?://{_URL_PART}++)>

@@ -27,7 +27,7 @@ class Secret(NamedTuple):
 _EVERYDAY = {
     "aws_key_id": r"A[KS]IA[A-Z0-9]{16}",
     "github": r"gh[pousr]_[A-Za-z0-9]{36,255}|github_pat_\w{70,255}",
-    "gitlab": r"glpat-[\w-]{20,300}(?:\.\w{2}\.\w{9}|\.\w{9})?",
+    "gitlab": r"gl(?:pat|dt|rt|cbt|ptt|oas|agent|soat|ft|imt)-[\w-]{20,300}(?:\.\w{2}\.\w{9}|\.\w{9})?",
     "slack": r"xox[abeprs]-\d[\w-]{20,255}",
     "stripe": r"[rs]k_live_[A-Za-z0-9]{20,255}",
     "anthropic": r"sk-ant-[a-z]+\d\d-[\w-]{40,255}",
@@ -36,7 +36,7 @@ _EVERYDAY = {
     "npm": r"npm_[A-Za-z0-9]{36}",
     "jwt": r"eyJ[\w-]{17,2000}+\.eyJ[\w-]++\.[\w-]{20,}+",
 }
-_EVERYDAY_START = re.compile(rb"A[KS]IA|AIza|gh[pousr]_|github_pat_|glpat-|xox|[rs]k[_-]|npm_|eyJ")
+_EVERYDAY_START = re.compile(rb"A[KS]IA|AIza|gh[pousr]_|github_pat_|gl[a-z]{2,5}-|xox|[rs]k[_-]|npm_|eyJ")
 _EVERYDAY_TOKEN = re.compile(
     r"(?:(?<![A-Za-z0-9+])|(?<=\\[nrt])|(?<=%\w\w))(?:{})(?![A-Za-z0-9])".format(
         "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _EVERYDAY.items())
@@ -67,9 +67,9 @@ _ASSIGNED = re.compile(
 _NAME_BEFORE = re.compile(rb"[\w.-]*\Z")
 _NAME_AFTER = re.compile(rb"[\w.-]{0,40}")
 _NOT_SECRET_NAME = re.compile(
-    rb"pub|author(?!iz)|keyword|passed|bypass|(?:id|url|uri|path|file|name|hash|sha\d*)$"
+    rb"pub|author(?!iz)|keyword|passed|passes|bypass|compass|(?:id|url|uri|path|file|name|hash|sha\d*)$"
 )
-_NOT_A_VALUE = re.compile(rb"://|[$#]\{|\{\{|%[s(]|\{\w*\}|^[./]\w+/|^0x|\?|\(.*\)|\[.*\]")
+_NOT_A_VALUE = re.compile(rb"://|::|[$#]\{|\{\{|%[s(]|\{\w*\}|^[./]\w+/|^0x|\?|\(.*\)|\[.*\]")
 _BARE_LINE = re.compile(rb"[^\w\n]{0,80}+(?:\\n[^\w\n]{0,80}+)?(?:\n|\Z)")
 
 
@@ -119,8 +119,15 @@ def _tokens(data: bytes) -> Iterator[Secret]:
             and (dotted := _DOTTED.search(data, max(start - 6, 0), start + 20))
         ):
             match = _DOTTED.match(data, dotted.start())
-        if match and looks_random(match["body"].decode()):
+        if match and _has_random_core(match["body"].decode()):
             yield Secret(*match.span(), "prefixed")
+
+
+def _has_random_core(body: str) -> bool:
+    """Long names such as `IFT_PROPDOCSWIRELESSDOWNSTREAM` are hard to pronounce too, but lack digits."""
+    core = max(re.split("[._-]", body), key=len)
+    capitals = sum(map(str.isupper, core)) / max(len(core), 1)
+    return (not core.isalpha() or 0.3 < capitals < 0.7) and looks_random(core)
 
 
 def _in_urls(data: bytes) -> Iterator[Secret]:
@@ -152,14 +159,19 @@ def _assigned(data: bytes) -> Iterator[Secret]:
 
 def _is_generated(value: str, word: bytes, is_quoted: bool) -> bool:
     has_digit = any(map(str.isdigit, value))
-    if (
-        word in (b"pass", b"pwd")
-        and has_digit
-        and not re.fullmatch(r"[\w.-]+" if is_quoted else r"[\w.]+", value)
-    ):
-        return any(map(str.isalpha, value))  # People make passwords of words.
-    shortest = 8 if is_quoted and word in (b"pass", b"pwd", b"secret") else 12 if is_quoted else 16
-    return len(value) >= (shortest if has_digit else 24) and looks_random(value)
+    if word in (b"pass", b"pwd", b"secret") and has_digit:
+        is_name = re.fullmatch(r"[a-z0-9]*[_./-][a-z0-9_./-]*|[A-Z0-9_]+", value)
+        if is_quoted and not is_name:
+            return True  # People make passwords of words.
+        if not is_name and (looks_random(value) or re.search("[!@#]", value)):
+            return True
+    return _is_long_and_random(value, (12 if is_quoted else 16) + (0 if has_digit else 6))
+
+
+def _is_long_and_random(value: str, shortest: int) -> bool:
+    if len(value) < shortest or not re.search("[A-Za-z0-9]{8}", value):
+        return False
+    return looks_random(value) or (value.isalnum() and len(re.findall(r"\d+", value)) > 1)
 
 
 def _name_around(lower: bytes, position: int) -> bytes:
@@ -172,7 +184,8 @@ def _name_around(lower: bytes, position: int) -> bytes:
 def _bare_base64(data: bytes) -> Iterator[Secret]:
     """An AWS secret key with no name beside it, or a line of a private key whose header is out of sight."""
     for start, end in _runs(data, _BASE64_CHARACTERS, 40):
-        if end - start == 40 or (end - start in (64, 70) and _BARE_LINE.match(data, end)):
+        is_aws_sized = end - start == 40 and not data.endswith((b".", b"%", b"@", b"-", b"}"), 0, start)
+        if is_aws_sized or (end - start in (64, 70) and _BARE_LINE.match(data, end)):
             value = data[start:end].decode()
-            if not (value.islower() or value.isupper()) and looks_random(value):
+            if not (value.islower() or value.isupper() or "ABCDEFGHIJ" in value) and looks_random(value):
                 yield Secret(start, end, "base64")

@@ -10,7 +10,7 @@ _BEGIN = re.compile(r"---- ?BEGIN ([A-Z0-9 ]{1,40}?) ?----+")
 _NEXT = re.compile(
     r"""(?: \\++[nrt] | &\#x?\w{1,2}; | [^A-Za-z0-9+/=] | [+/]++(?![A-Za-z0-9+/=])  # line ends, punctuation
           | \b(?:[br]|append|WriteString)(?=["'(]) )*+
-        (?: (?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*
+        (?: (?:Proc-Type|DEK-Info|Version|Comment):(?:(?!----)[^\n\\])*+
           | (?P<body>[A-Za-z0-9+/=]++(?:\\/[A-Za-z0-9+/=]*+)*+) )""",
     re.VERBOSE,
 )

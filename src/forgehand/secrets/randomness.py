@@ -4,10 +4,11 @@ import re
 from itertools import pairwise
 
 _PIECE = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{3,}(?![a-z])")
-_UNPRONOUNCEABLE = re.compile(r"^[^aeiouy]+$|[^aeiouy]{5}|^[a-f]+$", re.IGNORECASE)
+_UNPRONOUNCEABLE = re.compile(r"^[^aeiouy]+$|[^aeiouy]{5}|.{16}|^[a-f]+$", re.IGNORECASE)
 _STAND_IN = re.compile(
     r"example|sample|dummy|placeholder|redacted|masked|"
-    r"change.?me|your[_-]|fake[_-]|\.\.\.|\*\*\*|xxxxx|([^\W\d_])\1{6}|0{8}",
+    r"change.?me|your[_-]|fake[_-]|\.\.\.|\*\*\*|xxxxx|([^\W\d_])\1{6}|0{8}"
+    r"|(?:[_-](?-i:[a-z]{2,12}|[A-Z]{2,12})(?![a-z0-9])){3}",
     re.IGNORECASE,
 )
 _ENOUGH_TO_JUDGE = 200
@@ -18,6 +19,8 @@ def looks_random(value: str) -> bool:
     value = value[:_ENOUGH_TO_JUDGE]
     if len(set(value)) < min(len(value) // 2, 10) or not any(map(str.isalpha, value)):
         return False
+    if len(re.findall(r"[A-Za-z]\d+(?=[A-Za-z])", value)) >= 4:
+        return True
     spelt = sum(len(piece) for piece in _PIECE.findall(value) if not _UNPRONOUNCEABLE.search(piece))
     return spelt < 0.6 * sum(map(str.isalnum, value))
 

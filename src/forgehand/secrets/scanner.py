@@ -22,4 +22,5 @@ def matching_rule(token: str) -> str | None:
 def _scanner() -> "Scanner":
     from kingfisher_sdk import Rules, Scanner
 
-    return Scanner(Rules(confidence="high"), base64=False)
+    # Its cache would lie outside forgehand's home.
+    return Scanner(Rules(confidence="high", cache=False), base64=False)

@@ -15,7 +15,7 @@ _SAMPLE_PATH = re.compile(
     r"(?:^|/)(?:testdata|fixtures?|__fixtures__|__snapshots__)/|\.(?:patch|diff|rej|snap)$"
 )
 _TEST_PATH = re.compile(r"(?:^|[/_.-])(?:t|tests?|specs?)[/_.-]|Tests?\.")
-_ABOUT_CONFLICTS = re.compile(r"conflict|\bmerge|\brebase", re.IGNORECASE)
+_ABOUT_CONFLICTS = re.compile(r"conflict|(?<![a-z])(?:merge|rebase)", re.IGNORECASE)
 
 
 def check(change: Change, files: Sequence[FileChange]) -> Iterable[Finding]:

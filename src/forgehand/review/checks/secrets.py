@@ -41,7 +41,7 @@ _ILLUSTRATIVE_PATH = re.compile(
     r"|e2e|playground|snap|template)(?:[/_.-]|$)|\.(?:md|mdx|rst|adoc)$)|Tests?[./]"
 )
 _EXAMPLE_HOST = re.compile(r"^[^.]*$|^127\.|^0\.0\.0\.0$|(?:^|\.)(?:example|localhost|test|invalid)(?:\.|$)")
-_SECRET_NAME = re.compile(r"secret|passw|private|(?:api|access|auth)[_.-]?(?:key|token)")
+_SECRET_NAME = re.compile(r"secret|passw|private|_token$|(?:api|access|auth)[_.-]?(?:key|token)")
 _AWS_SECRET_NAME = re.compile(r"aws.*secret|secret_?access_?key")
 _MOST_SEARCHED = 1000
 _PUBLIC_BY_DESIGN = re.compile(r"public|pub-|publishable|test|project-api|client|browser|-id\b")
@@ -88,7 +88,7 @@ def _added(change: Change, file: FileChange) -> Iterator[tuple[int, Secret, str]
         value = text[secret.start : secret.end]
         if secret.kind == "private_key":
             if "PRIVATE KEY" in gap:
-                key_is_settled = index - 1 in allowed
+                key_is_settled = not allowed.isdisjoint((index - 2, index - 1))
             # An OpenSSH key's first line is the same in every key.
             if key_is_settled or (value.startswith("b3BlbnNzaC1rZXk") and len(value) <= 76):
                 continue
