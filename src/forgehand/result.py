@@ -72,11 +72,17 @@ class Failure(Record):
     message: str
     next_step: str
     details: str = ""
+    link: str = ""
+    """The category's entry in the troubleshooting page."""
 
     @classmethod
-    def of(cls, error: ForgehandError) -> Self:
+    def of(cls, error: ForgehandError, docs: str) -> Self:
         return cls(
-            category=error.category, message=error.message, next_step=error.next_step, details=error.details
+            category=error.category,
+            message=error.message,
+            next_step=error.next_step,
+            details=error.details,
+            link=f"{docs}/troubleshooting.md#{error.category}",
         )
 
 
@@ -103,3 +109,9 @@ class Result(Record):
     """Where the result was posted."""
     started_at: datetime
     seconds: float = 0.0
+
+    @property
+    def exit_code(self) -> int:
+        if self.status != "failed" and self.verdict == "request_changes":
+            return 1
+        return 3 if self.status in ("failed", "partial") else 0

@@ -1,6 +1,6 @@
 """Every setting. The JSON Schema and the reference page are generated from these classes."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -144,3 +144,8 @@ class Settings(ModelOverrides, _Model):
     permissions: Permissions = Field(default_factory=Permissions)
     sandbox: Sandbox = Field(default_factory=Sandbox)
     governance: Governance = Field(default_factory=Governance)
+
+
+def json_schema() -> dict[str, Any]:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return dialect | Settings.model_json_schema() | {"title": "forgehand settings"}

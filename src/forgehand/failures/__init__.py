@@ -1,6 +1,9 @@
 """Every way a command can fail, each with what happened and what to do next."""
 
 import tomllib
+import traceback
+from asyncio import CancelledError
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -37,3 +40,21 @@ class ForgehandError(Exception):
         self.message = message
         self.next_step = next_step or entry.next_step
         self.details = details
+
+
+def docs_location(env: Mapping[str, str]) -> str:
+    """Where a failure's link points: the published docs if the operator names them, else the folder in a clone."""
+    return env.get("FORGEHAND_DOCS_URL", "").rstrip("/") or "docs"
+
+
+def as_error(error: BaseException) -> ForgehandError:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, ForgehandError):
+        return error
+    if isinstance(error, CancelledError) and error.args and isinstance(error.args[0], ForgehandError):
+        return error.args[0]  # A task can be cancelled with a cause: `task.cancel(error)`.
+    if isinstance(error, CancelledError | KeyboardInterrupt):
+        return ForgehandError("cancelled", "The run was cancelled before it finished.")
+    details = "".join(traceback.format_exception(error))
+    return ForgehandError("unexpected_error", f"{type(error).__name__}: {error}", details=details)

@@ -1,0 +1,54 @@
+"""Settings for a command that runs in the user's checkout."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from forgehand.config.document import read_document, validate
+from forgehand.config.files import SETTINGS_FILE
+from forgehand.config.layers import Configuration, Layer
+from forgehand.config.schema import Settings
+from forgehand.failures import ForgehandError
+from forgehand.forges.locate import locate_remote
+from forgehand.forges.records import Repo
+from forgehand.tasks.settings import configure, refuse_misnamed_settings
+from forgehand.vcs.change import Tree
+from forgehand.vcs.git import Git
+from forgehand.vcs.local import checkout_root, uncommitted_file
+
+
+def flag_layers(model: str | None, assignments: Sequence[str]) -> list[Layer]:
+    layers = [Layer("--set", "operator", _assigned(assignment)) for assignment in assignments]
+    return [*layers, Layer("--model", "operator", validate({"model": model}, "--model", Settings))]
+
+
+async def configure_checkout(flags: Sequence[Layer], trusted: Tree | None = None) -> Configuration:
+    """From the checkout's own file, or from `trusted` unless the user has uncommitted edits to it."""
+    root = checkout_root(Path.cwd())
+    directory = root or Path.cwd()
+
+    def on_disk(name: str) -> bytes | None:
+        return (directory / name).read_bytes() if (directory / name).is_file() else None
+
+    is_edited = trusted and root and uncommitted_file(root, SETTINGS_FILE) is not None
+    read = trusted.read if trusted and not is_edited else on_disk
+    refuse_misnamed_settings(read)
+    repo = origin(root) if root and os.environ.get("FORGEHAND_ORG_CONFIG") else None
+    return await configure(os.environ, read(SETTINGS_FILE), repo, flags)
+
+
+def origin(root: Path) -> Repo | None:
+    remote = Git.at(root, os.environ).attempt("remote", "get-url", "origin")
+    return locate_remote(os.fsdecode(remote.stdout).strip(), os.environ)
+
+
+def _assigned(assignment: str) -> Settings:
+    key, equals, value = assignment.partition("=")
+    if not equals:
+        raise ForgehandError("invalid_usage", f"`--set {assignment}` should be `--set KEY=VALUE`.")
+    # Only lists and maps are read as YAML, so that text needs no quotes.
+    document = value if value.startswith(("[", "{")) else json.dumps(value, ensure_ascii=False)
+    for name in reversed(key.split(".")):
+        document = f"{{{json.dumps(name)}: {document}}}"
+    return read_document(document.encode(), "--set", Settings)

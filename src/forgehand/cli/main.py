@@ -1,0 +1,42 @@
+"""The `forgehand` command. Commands import their work only when run, which keeps `--help` quick."""
+
+import gc
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from forgehand.cli import config, explain, review, runs
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="forgehand", message="forgehand %(version)s")
+def forgehand() -> None:
+    """Review code changes with a model of your choice, in a checkout or on your forge."""
+
+
+for command in (review.review, runs.runs, runs.view, config.config, explain.explain):
+    forgehand.add_command(command)
+
+
+def main() -> NoReturn:
+    # Importing a model library makes many objects and no garbage; collecting meanwhile costs half a second.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    try:
+        code = forgehand.main(prog_name="forgehand", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        code = 0
+    except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001 - no traceback without --debug
+        from forgehand.cli.output import report_command_error
+
+        code = report_command_error(error, sys.argv[1:])
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        # Everything is stored by now. A normal exit would wait for threads and unload every module.
+        os._exit(code)

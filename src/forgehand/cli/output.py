@@ -1,0 +1,54 @@
+"""What commands write: documents to standard output, and everything else to standard error."""
+
+import json
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from itertools import pairwise
+
+import click
+
+from forgehand.failures import ForgehandError, as_error, docs_location
+from forgehand.publish.terminal import Terminal
+from forgehand.result import Failure, Result
+from forgehand.secrets.documents import redacted
+from forgehand.secrets.host import Redactor
+
+COULD_NOT_START = 2
+
+
+def write_json(document: object) -> None:
+    click.echo(json.dumps(document, indent=2))
+
+
+def write_result(result: Result, form: str) -> None:
+    if form == "json":
+        write_json(result.model_dump(mode="json"))
+    elif form == "sarif":
+        from forgehand.publish.sarif import to_sarif
+
+        write_json(to_sarif(result))
+    elif form == "markdown":
+        from forgehand.publish.markdown import report
+        from forgehand.publish.sanitize import inert_terminal
+
+        click.echo(inert_terminal(report(result)))
+    else:
+        Terminal().result(result)
+    if result.failure and result.failure.details and "--debug" in sys.argv:
+        click.echo(result.failure.details, err=True)
+
+
+def report_command_error(raised: BaseException, arguments: Sequence[str]) -> int:
+    redact = Redactor(os.environ)
+    if "--debug" in arguments:
+        click.echo(redact("".join(traceback.format_exception(raised))), err=True)
+    if isinstance(raised, click.ClickException):
+        raised = ForgehandError("invalid_usage", raised.format_message())
+    error = as_error(KeyboardInterrupt() if isinstance(raised, click.Abort) else raised)
+    fields = redacted(Failure.of(error, docs_location(os.environ)).model_dump(exclude={"details"}), redact)
+    if {"--json", "--format=json"} & set(arguments) or ("--format", "json") in pairwise(arguments):
+        write_json({"schema": "forgehand.command-error.v1", **fields})
+    Terminal(stderr=True).error(Failure(**fields))
+    return COULD_NOT_START

@@ -1,0 +1,165 @@
+"""The work of `forgehand review`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from forgehand.blocking import entered
+from forgehand.cli.checkout import configure_checkout, flag_layers
+from forgehand.cli.output import write_json, write_result
+from forgehand.cli.process import live_progress, load_meanwhile, run_to_end
+from forgehand.config.layers import Configuration
+from forgehand.failures import ForgehandError
+from forgehand.forges.locate import locate
+from forgehand.models.spec import ModelSpec
+from forgehand.publish import wording
+from forgehand.publish.sanitize import inert_terminal
+from forgehand.publish.terminal import Terminal
+from forgehand.result import Result
+from forgehand.review.checks.linters import read_sarif
+from forgehand.review.plan import Request
+from forgehand.review.preview import ASSUMED_OUTPUT_TOKENS, Preview
+from forgehand.runs.run import Run
+from forgehand.tasks.host import Host
+from forgehand.tasks.review import ReviewTask
+from forgehand.tasks.settings import configure_remote
+from forgehand.templating import plural
+from forgehand.vcs.change import Change
+from forgehand.vcs.local import checkout_root, local_change
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewCommand:
+    words: tuple[str, ...]
+    base: str | None
+    head: str | None
+    staged: bool
+    patch: str | None
+    post: bool
+    dry_run: bool
+    no_cache: bool
+    reports: tuple[Path, ...]
+    form: str
+    model: str | None
+    assignments: tuple[str, ...]
+
+    @property
+    def url(self) -> str | None:
+        return (
+            self.words[0]
+            if self.words and self.words[0].lower().startswith(("http://", "https://"))
+            else None
+        )
+
+    def run(self) -> int:
+        self._refuse_conflicts()
+        with live_progress() as progress:
+            host = Host(os.environ, progress, announce)
+            result = run_to_end(self._pull_request(host, self.url) if self.url else self._checkout(host))
+        if isinstance(result, Result):
+            write_result(result, self.form)
+            return result.exit_code
+        if self.form == "json":
+            write_json(result.model_dump(mode="json"))
+        else:
+            _show_preview(result)
+        return 0
+
+    def _refuse_conflicts(self) -> None:
+        sources = {"a pull request's URL": self.url, "--patch": self.patch, "--base": self.base}
+        sources |= {"--staged": "yes" if self.staged else None, "--head": self.head}
+        given = [name for name, value in sources.items() if value]
+        if (self.url or self.patch) and len(given) > 1:
+            raise ForgehandError("invalid_usage", f"{given[1]} does not go with {given[0]}; give one.")
+        if self.post and not self.url:
+            raise ForgehandError("invalid_usage", "--post needs the URL of a pull request.")
+
+    async def _checkout(self, host: Host) -> Result | Preview:
+        host.progress("Reading the change")
+        flags = flag_layers(self.model, self.assignments)
+        # Settings that do not depend on the change are read first, so that the model loads while git works.
+        task = None if self.head else self._task(host, await configure_checkout(flags))
+        async with entered(self._local_change()) as change:
+            task = task or self._task(host, await configure_checkout(flags, change.trusted))
+            return await (task.preview(change) if self.dry_run else task.run(change))
+
+    async def _pull_request(self, host: Host, url: str) -> Result | Preview:
+        from forgehand.forges.connect import connect
+        from forgehand.tasks.pull_review import PullReviewTask, fetched, review_comment
+
+        repo, subject = locate(url, host.env)
+        if not subject.is_pull:
+            raise ForgehandError("invalid_usage", f"{url} is an issue, not a pull request.")
+        async with connect(repo, host.env, needs_token=self.post and not self.dry_run) as forge:
+            pull = await forge.pull(subject.number)
+            flags = flag_layers(self.model, self.assignments)
+            task = self._task(host, await configure_remote(host.env, forge, pull.base_branch, flags))
+            if self.dry_run:
+                async with fetched(host, forge, pull) as change:
+                    return await task.preview(change)
+            tracking = await review_comment(forge, pull, required=self.post)
+            run = await task.start(pull.url)
+            await PullReviewTask(task, forge, pull, tracking).run(run, post=self.post)
+            return await run.finish()
+
+    def _task(self, host: Host, configuration: Configuration) -> ReviewTask:
+        root = checkout_root(Path.cwd()) if self.reports else None
+        request = Request(
+            steering=" ".join(self.words[1:] if self.url else self.words),
+            linter_findings=[finding for report in self.reports for finding in read_sarif(report, root)],
+            use_cache=not self.no_cache,
+        )
+        task = ReviewTask(host, configuration, request)
+        if not self.dry_run:
+            load_meanwhile(task.models)
+        return task
+
+    def _local_change(self) -> AbstractContextManager[Change]:
+        if not self.patch:
+            return local_change(Path.cwd(), base=self.base, head=self.head, staged=self.staged)
+        from forgehand.vcs.limits import MAX_BYTES
+        from forgehand.vcs.patch import patch_change
+
+        try:
+            with click.open_file(self.patch, "rb") as file:
+                return patch_change(file.read(MAX_BYTES + 1), Path.cwd())
+        except OSError as error:
+            raise ForgehandError("unreadable_file", f"Cannot read {self.patch}: {error.strerror}.") from None
+
+
+def announce(run: Run, models: Sequence[ModelSpec]) -> None:
+    by = models[0].name if models else "the built-in checks"
+    print(inert_terminal(f"Reviewing {run.result.target} with {by}"), file=sys.stderr, flush=True)
+
+
+def _show_preview(preview: Preview) -> None:
+    terminal = Terminal()
+    if preview.shards:
+        prompts = (
+            {"shard": number, "prompt": shard.prompt} for number, shard in enumerate(preview.shards, 1)
+        )
+        terminal.transcript([{"shard": "all", "instructions": preview.instructions}, *prompts])
+    rows = [
+        (f"shard {n}", f"{s.input_tokens:,}", ", ".join(s.files)) for n, s in enumerate(preview.shards, 1)
+    ]
+    rows += [("cached", "0", ", ".join(preview.cached))] if preview.cached else []
+    rows += [("skipped", "0", f"{path} ({reason})") for path, reason in preview.skipped.items()]
+    terminal.table(("Part", "Tokens", "Files"), rows)
+    if preview.model is None:
+        terminal.say(
+            "Dry run. No model is set, so a review would send nothing and run only the built-in checks."
+        )
+        return
+    cost = (
+        "price unknown" if preview.estimated_cost_usd is None else wording.money(preview.estimated_cost_usd)
+    )
+    terminal.say(
+        f"Dry run: nothing was sent. {preview.model} would get {plural(preview.input_tokens, 'token')} in "
+        f"{plural(len(preview.shards), 'shard')}. Estimated cost: {cost}, with {ASSUMED_OUTPUT_TOKENS:,} "
+        "tokens out for each shard and no use of tools."
+    )

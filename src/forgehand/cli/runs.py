@@ -1,0 +1,48 @@
+import os
+
+import click
+
+from forgehand.cli import options
+
+
+@click.command()
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="How many to list.")
+@options.common
+def runs(limit: int, as_json: bool) -> None:
+    """List stored runs, newest first."""
+    from forgehand.cli.output import write_json
+    from forgehand.home import Home
+    from forgehand.publish.terminal import Terminal
+    from forgehand.runs.store import Store
+
+    results = Store(Home.of(os.environ).data).recent(limit)
+    if as_json:
+        rows = [
+            result.model_dump(mode="json", exclude={"document", "findings", "coverage"}) for result in results
+        ]
+        write_json({"schema": "forgehand.runs.v1", "runs": rows})
+    else:
+        Terminal().runs(results)
+
+
+@click.command(short_help="Show a stored run.")
+@click.argument("run", default="last")
+@click.option("--raw", is_flag=True, help="Add every prompt, reply and tool call. These hold your code.")
+@click.option("--format", "form", type=click.Choice(["text", "json", "markdown", "sarif"]), default="text")
+@options.common
+def view(run: str, raw: bool, form: str, as_json: bool) -> None:
+    """Show a stored run. RUN is its id, the start of its id, or `last`."""
+    from forgehand.cli.output import write_json, write_result
+    from forgehand.home import Home
+    from forgehand.publish.terminal import Terminal
+    from forgehand.runs.store import Store
+
+    store = Store(Home.of(os.environ).data)
+    result, form = store.find(run), "json" if as_json else form
+    if not raw:
+        return write_result(result, form)
+    click.echo("This holds everything sent to and from the model, which may be private.", err=True)
+    if form == "json":
+        return write_json(result.model_dump(mode="json") | {"transcript": store.transcript(result.id)})
+    Terminal().transcript(store.transcript(result.id))
+    return write_result(result, form)

@@ -1,0 +1,74 @@
+"""A result in plain words, the same in a terminal and on a forge."""
+
+from collections import Counter, defaultdict
+
+from forgehand.failures import catalogue
+from forgehand.result import Finding, Result
+from forgehand.templating import plural
+
+_SKIPS = {
+    "lgtm": "No verdict: the model said that it looks good, but gave no review",
+    "no_reviewable_code": "Nothing to review",
+}
+
+
+def headline(result: Result) -> str:
+    findings = plural(len(result.findings) + result.omitted_findings, "finding")
+    cause = catalogue()[result.failure.category].title if result.failure else ""
+    match result.status, result.verdict:
+        case "failed", _:
+            return cause
+        case "skipped", _:
+            return _SKIPS.get(result.skip_reason or "", f"Skipped. {cause}".strip())
+        case status, "request_changes":
+            return f"Please address: {findings}{' so far' if status == 'partial' else ''}"
+        case "partial", _:
+            return "Inconclusive: the review is incomplete"
+        case "checks_only", None:
+            return "Built-in checks found nothing; no model read the change"
+        case _, "comment":
+            return f"Only nits: {findings}"
+        case _, "approve":
+            return "Good to merge"
+    return "No verdict: part of the change got no proper review"
+
+
+def location(finding: Finding) -> str:
+    lines = str(finding.line) if finding.end_line == finding.line else f"{finding.line}-{finding.end_line}"
+    return f"{finding.path}:{lines}"
+
+
+def labels(finding: Finding) -> list[str]:
+    source = [finding.source] if finding.source != "model" else []
+    return [finding.category.replace("_", " "), *source, *["removed code"] * (finding.side == "old")]
+
+
+def coverage_line(result: Result) -> str:
+    counts = Counter(entry.status for entry in result.coverage)
+    parts = (
+        f"{counts[kind]:,} {kind}" for kind in ("reviewed", "cached", "skipped", "unreviewed") if counts[kind]
+    )
+    return f"{plural(len(result.coverage), 'file')}: {', '.join(parts)}"
+
+
+def gaps(result: Result) -> dict[str, list[str]]:
+    """The paths that no model read, by reason."""
+    paths = defaultdict(list)
+    for entry in result.coverage:
+        if entry.reason:
+            paths[f"{entry.status.capitalize()} ({entry.reason})"].append(entry.path)
+    return paths
+
+
+def money(dollars: float) -> str:
+    return f"${dollars:.2f}" if dollars >= 0.1 or not dollars else f"${dollars:.4f}"
+
+
+def spending(result: Result) -> list[str]:
+    usage = result.usage
+    parts = [result.model, plural(usage.model_calls, "call")] if result.model else []
+    if usage.model_calls:
+        parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")
+        unknown = f"{money(usage.cost_usd)} and unpriced calls" if usage.cost_usd else "price unknown"
+        parts.append(unknown if usage.unpriced_calls else money(usage.cost_usd))
+    return [*parts, f"{result.seconds:.1f} s"]

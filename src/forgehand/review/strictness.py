@@ -1,0 +1,30 @@
+"""What each level of `review.strictness` looks for, and how sure it must be."""
+
+from forgehand.config.schema import Review
+from forgehand.review.submission import Claim
+
+_CONFIDENCE = (0.85, 0.7, 0.6, 0.5, 0.4)
+_CATEGORIES_ADDED = (
+    ("correctness", "security"),
+    ("concurrency", "error_handling", "compatibility"),
+    ("performance", "tests"),
+    ("maintainability", "documentation"),
+    ("style",),
+)
+
+
+def confidence_needed(settings: Review) -> float:
+    return _CONFIDENCE[settings.strictness - 1]
+
+
+def categories(settings: Review) -> list[str]:
+    return [category for added in _CATEGORIES_ADDED[: settings.strictness] for category in added]
+
+
+def is_wanted(claim: Claim, settings: Review) -> bool:
+    if settings.strictness == 1 and (
+        claim.severity in ("minor", "nit") or claim.category not in categories(settings)
+    ):
+        return False
+    excluded = claim.category in (exclusion.lower() for exclusion in settings.exclusions)
+    return claim.confidence >= confidence_needed(settings) and not excluded

@@ -1,0 +1,1 @@
+"""What the doors share: each task, from its settings to its stored and published result."""

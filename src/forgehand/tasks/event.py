@@ -1,0 +1,161 @@
+"""From a forge's event to a finished run, for the action and the server alike."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from forgehand.config.layers import Configuration, Layer, combine
+from forgehand.failures import ForgehandError, docs_location
+from forgehand.forges.events import Event, Ignored
+from forgehand.forges.forge import Forge
+from forgehand.forges.records import PullRequest
+from forgehand.models.choice import choose_models
+from forgehand.publish import markdown
+from forgehand.publish.history import History
+from forgehand.publish.tracking import TrackingComment
+from forgehand.publish.working import showing_progress
+from forgehand.result import Failure, Result
+from forgehand.runs.run import Run
+from forgehand.secrets.documents import redacted
+from forgehand.tasks.host import Host
+from forgehand.tasks.intent import read_intent
+from forgehand.tasks.job import Job
+from forgehand.tasks.pull_review import review_job
+from forgehand.tasks.settings import configure_remote
+from forgehand.triggers.decision import Start
+from forgehand.triggers.facts import Facts, Standing
+from forgehand.triggers.triage import triage
+
+MODES: dict[str, Callable[[Job], Awaitable[None]]] = {"review": review_job}
+
+
+async def record_skip(host: Host, target: str, ignored: Ignored) -> Result:
+    run = await host.start("none", target, combine([]), ())
+    _skip(run, ignored)
+    return await run.finish()
+
+
+class EventTask:
+    def __init__(self, host: Host, forge: Forge, event: Event, flags: Sequence[Layer] = ()) -> None:
+        """The event has passed `screen`."""
+        self._host = host
+        self._forge = forge
+        self._event = event
+        self._flags = flags
+        self._facts = Facts()
+        self._comments: dict[str, TrackingComment] = {}
+
+    async def run(self) -> Result:
+        """Raises ForgehandError if no run could start, after saying so to whoever is waiting."""
+        subject = self._event.subject
+        pull = await self._forge.pull(subject.number) if subject.is_pull else None
+        target = pull.url if pull else f"{self._forge.repo.url}/issues/{subject.number}"
+        self._facts = Facts(pull=pull)
+        configuration, error = await self._configure(pull)
+        start = await self._decide(configuration)
+        if isinstance(start, Ignored):
+            if error:
+                raise error
+            return await record_skip(self._host, target, start)
+        await self._acknowledge(start)
+        try:
+            run = await self._start(start, target, configuration, error)
+        except ForgehandError as refusal:
+            failure = Failure.of(refusal, docs_location(self._host.env))
+            failure = Failure(**redacted(failure.model_dump(), self._host.redact))
+            with suppress(ForgehandError):  # The first error is the one to report.
+                await (await self._comment(start)).write(markdown.could_not_finish(failure, self._host.logs))
+            raise
+        await self._work(run, start, configuration)
+        return await run.finish()
+
+    async def _configure(self, pull: PullRequest | None) -> tuple[Configuration, ForgehandError | None]:
+        """Broken settings give way to the defaults, but only to learn whether anyone is waiting for an answer."""
+        try:
+            branch = pull.base_branch if pull else None
+            return await configure_remote(self._host.env, self._forge, branch, self._flags), None
+        except ForgehandError as error:
+            return combine(self._flags), error
+
+    async def _decide(self, configuration: Configuration) -> Start | Ignored:
+        triaged = await triage(self._event, configuration.settings, self._forge, self._standing, self._facts)
+        self._facts = triaged.facts
+        return triaged.decision
+
+    async def _standing(self, pull: PullRequest) -> Standing:
+        state = (await self._named("review")).state
+        if (await History.read(self._forge, pull.number)).block_stands(state):
+            return "blocked"
+        return "clear" if state.reviewed else "unreviewed"
+
+    async def _acknowledge(self, start: Start) -> None:
+        remark = start.remark
+        with suppress(ForgehandError):  # A courtesy, which a server may have turned off.
+            await self._forge.acknowledge(
+                self._event.subject,
+                remark.comment_id if remark else None,
+                inline=bool(remark and remark.inline),
+            )
+
+    async def _start(
+        self, start: Start, target: str, configuration: Configuration, error: ForgehandError | None
+    ) -> Run:
+        if error:
+            raise error
+        models = choose_models(configuration.settings, self._host.env)
+        if not models and (start.mode != "review" or configuration.settings.model != "none"):
+            raise ForgehandError("no_model", "No model is set, and no provider's key was found.")
+        return await self._host.start(start.mode or "mention", target, configuration, models)
+
+    async def _work(self, run: Run, start: Start, configuration: Configuration) -> None:
+        host = self._host
+        async with run.guarded():
+            chosen = await self._choose_mode(run, start, configuration)
+            if isinstance(chosen, Ignored):
+                _skip(run, chosen)
+                return
+            start = chosen
+            run.update(mode=start.mode)
+            tracking = await self._comment(start)
+            host.on_tracking(tracking, start)
+            async with showing_progress(tracking, host.logs, host.progress) as progress:
+                job = Job(
+                    host.reporting_to(progress), self._forge, self._event, start, configuration, run, tracking
+                )
+                await MODES[start.mode or "mention"](job)
+        async with run.guarded(within_deadline=False):
+            tracking = await self._comment(start)
+            if not tracking.is_final:
+                await tracking.write(markdown.report(run.result, logs=host.logs))
+            run.update(url=tracking.comment.url if tracking.comment else None)
+
+    async def _choose_mode(self, run: Run, start: Start, configuration: Configuration) -> Start | Ignored:
+        if start.mode:
+            return start
+        settings = configuration.settings
+        async with self._host.agent(run, choose_models(settings, self._host.env), settings) as agent:
+            intent = await read_intent(agent, start.steering, on_pull_request=self._event.subject.is_pull)
+        mode = intent.mode if intent.wants_change or intent.mode != "implement" else None
+        self._facts = replace(self._facts, chosen=mode or "mention")
+        chosen = await self._decide(configuration)
+        return (
+            chosen if intent.wants_change or isinstance(chosen, Ignored) else replace(chosen, may_write=False)
+        )
+
+    async def _comment(self, start: Start) -> TrackingComment:
+        """A pull request has one comment for its review, and one for each other request."""
+        remark = start.remark
+        asked_in = (remark.comment_id or remark.review_id) if remark else None
+        return await self._named("review" if start.mode == "review" else f"request {asked_in or 'issue'}")
+
+    async def _named(self, name: str) -> TrackingComment:
+        if name not in self._comments:
+            tracking = TrackingComment(self._forge, self._event.subject, name)
+            await tracking.load()
+            self._comments[name] = tracking
+        return self._comments[name]
+
+
+def _skip(run: Run, ignored: Ignored) -> None:
+    run.update(status="skipped", skip_reason=ignored.reason)
+    run.note(ignored.explanation)

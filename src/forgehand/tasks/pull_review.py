@@ -1,0 +1,141 @@
+"""Reviewing a pull request, and posting the review."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from forgehand.blocking import entered
+from forgehand.failures import ForgehandError
+from forgehand.forges.forge import Forge
+from forgehand.forges.records import PullRequest, Subject
+from forgehand.publish import markdown
+from forgehand.publish.history import History
+from forgehand.publish.pull_review import PullReview
+from forgehand.publish.tracking import TrackingComment
+from forgehand.result import Finding
+from forgehand.review.cache import CarriedMemory
+from forgehand.review.plan import Request
+from forgehand.runs.run import Run
+from forgehand.tasks.host import Host
+from forgehand.tasks.job import Job
+from forgehand.tasks.review import ReviewTask
+from forgehand.tasks.settings import refuse_misnamed_settings
+from forgehand.vcs.change import Change, FileChange
+from forgehand.vcs.mirror import Remote, pull_change
+
+_HEADS_FOLLOWED = 3
+
+
+@asynccontextmanager
+async def fetched(host: Host, forge: Forge, pull: PullRequest) -> AsyncIterator[Change]:
+    host.progress("Fetching the change")
+    authorization = await forge.git_authorization()
+    host.redact.add((authorization or "").rpartition(" ")[2])
+    fetching = pull_change(
+        host.home.cache / "mirrors",
+        Remote(f"{forge.repo.url}.git", authorization),
+        head_ref=pull.head_ref,
+        head_sha=pull.head_sha,
+        base_branch=pull.base_branch,
+        base_sha=pull.base_sha,
+        merge_base=pull.merge_base,
+        label=pull.url,
+        description=f"{pull.title}\n\n{pull.body}",
+    )
+    async with entered(fetching) as change:
+        refuse_misnamed_settings(change.trusted.read)
+        yield change
+
+
+async def review_comment(forge: Forge, pull: PullRequest, *, required: bool = True) -> TrackingComment | None:
+    """The comment that holds a pull request's review, loaded. A token that only reads code can do without it."""
+    tracking = TrackingComment(forge, Subject(pull.number), "review")
+    try:
+        await tracking.load()
+    except ForgehandError as error:
+        if required or error.category not in ("forge_auth", "token_permissions", "missing_host_secret"):
+            raise
+        return None
+    return tracking
+
+
+async def review_job(job: Job) -> None:
+    assert job.start.pull
+    task = ReviewTask(job.host, job.configuration, Request(job.start.steering))
+    await PullReviewTask(task, job.forge, job.start.pull, job.tracking).run(job.run, post=True)
+
+
+class PullReviewTask:
+    def __init__(
+        self, task: ReviewTask, forge: Forge, pull: PullRequest, tracking: TrackingComment | None
+    ) -> None:
+        """`tracking` is loaded. Without it, as with no token, what was said before is not known."""
+        self._task = task
+        self._forge = forge
+        self._pull = pull
+        self._tracking = tracking
+        self._memory = CarriedMemory(task.host.store, tracking.state.answers if tracking else {})
+        self._files: Sequence[FileChange] = ()
+        self._posted: set[str] = set()
+
+    async def run(self, run: Run, *, post: bool) -> None:
+        is_current = False
+        async with run.guarded():
+            is_current = await self._review(run, follow=post)
+        if self._tracking and self._task.outcome and not run.stopped:
+            async with run.guarded(within_deadline=False):
+                await self._answer(run, self._tracking, post=post and is_current)
+        if self._tracking and post:
+            async with run.guarded(within_deadline=False):
+                await self._summarise(run, self._tracking)
+
+    async def _review(self, run: Run, *, follow: bool) -> bool:
+        """Review the head, and any that is pushed meanwhile. Returns whether the last one is still the head."""
+        newest = self._pull
+        for _ in range(_HEADS_FOLLOWED):
+            self._pull = newest
+            async with fetched(self._task.host, self._forge, newest) as change:
+                self._files = change.files
+                await self._task.review(run, change, self._memory)
+            newest = await self._forge.pull(newest.number) if follow else newest
+            if newest.head_sha == self._pull.head_sha:
+                return True
+        run.note("The branch kept moving during the review, so its findings are here and not on their lines.")
+        return False
+
+    async def _answer(self, run: Run, tracking: TrackingComment, *, post: bool) -> None:
+        assert self._task.outcome
+        findings, state = self._task.outcome.findings, tracking.state
+        history = await History.read(self._forge, self._pull.number)
+        dismissed = await history.dismissed(self._forge, self._pull, state)
+        self._task.conclude(run, dismissed)
+        if not post:
+            return
+        self._task.host.progress("Posting")
+        found = frozenset(finding.fingerprint for finding in findings)
+        review = PullReview(self._forge, self._pull, self._files, history, run.result, found)
+        tracking.keep(blocking=state.blocking - dismissed, dismissed=dismissed)
+        try:
+            await review.publish(self._task.settings.review)
+        finally:
+            self._posted = review.posted
+            run.note(*review.notes)
+        blocking = frozenset(finding.fingerprint for finding in findings if finding.blocks)
+        earlier = (
+            state.blocking if not review.clears_block and run.result.status != "complete" else frozenset()
+        )
+        tracking.keep(
+            blocking=(blocking | earlier) - dismissed, reviewed=state.reviewed or not run.result.failure
+        )
+
+    async def _summarise(self, run: Run, tracking: TrackingComment) -> None:
+        if self._memory.used:
+            tracking.keep(answers=self._memory.used)
+        await tracking.write(
+            markdown.report(run.result, posted=self._posted, link=self._link, logs=self._task.host.logs)
+        )
+        run.update(url=tracking.comment.url if tracking.comment else None)
+
+    def _link(self, finding: Finding) -> str | None:
+        if finding.side == "old":
+            return None
+        return self._forge.file_url(self._pull.head_sha, finding.path, finding.line)
