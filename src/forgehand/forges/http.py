@@ -159,15 +159,22 @@ class Api:
             if token and url.origin == self._origin:
                 sent["Authorization"] = f"Bearer {token}"
             reply = await self._exchange(method, url, json, sent, tail)
+            if token and url.origin != self._origin and reply.status in (401, 403, 404):
+                message = f"The forge sent forgehand on to {_shown(url)}, which gets no token and refused."
+                raise ForgeError("forge_unexpected_reply", message, status=reply.status)
             if not 300 <= reply.status < 400:
                 return reply
             url = url.join(reply.headers.get("location", ""))
-            # A write follows only a renamed repository. Turned into a GET, it would seem to succeed.
-            renamed = url.origin == self._origin and reply.status in (301, 307, 308)
-            if url.scheme not in ("http", "https") or not (method == "GET" or renamed):
+            if not self._may_follow(method, reply.status, url):
                 break
         message = f"{reply.call} was redirected to {_shown(url)}, which forgehand does not follow."
         raise ForgeError("forge_unexpected_reply", message, status=reply.status)
+
+    def _may_follow(self, method: str, status: int, url: httpx2.URL) -> bool:
+        if url.scheme not in ("http", "https") or not url.host:
+            return False
+        # A write follows only a renamed repository. Turned into a GET, it would seem to succeed.
+        return method == "GET" or (url.origin == self._origin and status in (301, 307, 308))
 
     async def _exchange(
         self, method: str, url: httpx2.URL, json: Any, headers: Mapping[str, str], tail: int | None

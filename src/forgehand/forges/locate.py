@@ -59,27 +59,14 @@ def locate(url: str, env: Mapping[str, str]) -> tuple[Repo, Subject]:
     for kind, server in _known_servers(address.host, env):
         if (rest := address.below(server)) and (found := _match(kind, server.url, rest)):
             return found
-    guesses = [
-        found
-        for kind in ("gitlab", "github", "gitea")
-        if (found := _match(kind, address.origin, address.path))
-    ]
-    if not guesses:
-        raise _unusable(f"{address.url} is not the address of a pull request, a merge request or an issue.")
-    if guesses[0][0].kind == "github" and not guesses[0][1].is_pull:
-        raise ForgehandError(
-            "invalid_usage",
-            f"{address.url} could be an issue on GitHub Enterprise, Gitea or Forgejo.",
-            next_step=f"Set GITHUB_SERVER_URL, GITEA_URL or FORGEJO_URL to {address.origin}.",
-        )
-    return guesses[0]
+    return _by_shape(address)
 
 
 def locate_remote(git_remote_url: str, env: Mapping[str, str]) -> Repo | None:
     """The repository behind a git remote, if its server is a configured or a public one."""
     remote = git_remote_url.strip()
     ssh = re.fullmatch(
-        r"(?:git\+)?ssh://(?:[^/]*@)?(\[[^]]+]|[^/:]+)(?::\d*)?/(.+)|(?:[^/:]*@)?([^/:]+):(?!//)/?(.+)",
+        r"(?:git\+)?ssh://(?:[^/@]*@)?(\[[^]]+]|[^/:]+)(?::\d*)?/(.+)|(?:[^/:@]*@)?([^/:]+):(?!//)/?(.+)",
         remote,
         re.IGNORECASE,
     )
@@ -131,9 +118,24 @@ def _known_servers(host: str, env: Mapping[str, str]) -> Iterator[tuple[ForgeKin
         yield _PUBLIC_HOSTS[host], _Address(f"https://{host}", host, "")
 
 
+def _by_shape(address: _Address) -> tuple[Repo, Subject]:
+    kinds: tuple[ForgeKind, ...] = () if address.host in _PUBLIC_HOSTS else ("gitlab", "github", "gitea")
+    found = next(filter(None, (_match(kind, address.origin, address.path) for kind in kinds)), None)
+    if found is None:
+        raise _unusable(f"{address.url} is not the address of a pull request, a merge request or an issue.")
+    repo, subject = found
+    if repo.kind == "github" and not subject.is_pull:
+        raise ForgehandError(
+            "invalid_usage",
+            f"{address.url} could be an issue on GitHub Enterprise, Gitea or Forgejo.",
+            next_step=f"Set GITHUB_SERVER_URL, GITEA_URL or FORGEJO_URL to {address.origin}.",
+        )
+    return found
+
+
 def _match(kind: ForgeKind, server: str, path: str) -> tuple[Repo, Subject] | None:
     match = re.fullmatch(_SHAPES[kind] + _NUMBER, path, re.IGNORECASE)
-    if match is None:
+    if match is None or "%2f" in match["repo"].lower():
         return None
     repo = Repo(kind, server + match["prefix"], unquote(match["repo"]))
     return repo, Subject(int(match["number"]), is_pull=bool(match["pull"]))

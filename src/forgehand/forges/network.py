@@ -2,7 +2,9 @@
 
 import ssl
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
+from ipaddress import ip_address, ip_network
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 import httpx2
@@ -36,9 +38,18 @@ def _proxy(url: httpx2.URL, env: Mapping[str, str]) -> str | None:
         return env.get(f"{name}_proxy") or env.get(f"{name.upper()}_PROXY", "")
 
     proxy = setting(url.scheme) or setting("all")
-    if not proxy or proxy_bypass_environment(url.netloc.decode(), {"no": setting("no")}):
+    if not proxy or _is_exempt(url, setting("no")):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _is_exempt(url: httpx2.URL, no_proxy: str) -> bool:
+    """Address ranges count too, as they do for git."""
+    for entry in no_proxy.split(","):
+        with suppress(ValueError):
+            if ip_address(url.host) in ip_network(entry.strip(), strict=False):
+                return True
+    return bool(proxy_bypass_environment(url.netloc.decode(), {"no": no_proxy}))
 
 
 def _trusted(env: Mapping[str, str]) -> ssl.SSLContext:
