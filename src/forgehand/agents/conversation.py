@@ -102,11 +102,11 @@ class Conversation(Generic[Submission]):
         exchange = Exchange(reply, self._redact(text), calls or calls_in(text, self._brief.submission))
         self._transcript.exchanges.append(exchange)
         self._log("reply", model=reply.spec.name, text=exchange.text, usage=reply.usage.model_dump())
-        for call in exchange.calls:
-            self._log("tool_call", tool=call.name, arguments=self._redact(as_json(call.arguments)))
         return exchange
 
     async def _use_tools(self, calls: list[Call], exchange: Exchange) -> None:
+        for call in calls:
+            self._log_call(call.name, call.arguments)
         if self._limit:
             exchange.results += [Result(call, phrase("not_run")) for call in calls]
             return
@@ -126,7 +126,9 @@ class Conversation(Generic[Submission]):
             try:
                 submission = parse(submissions[0], brief.submission)
             except ValueError as error:
+                self._log_call(SUBMIT, submissions[0].arguments)
                 raise _RepairError(error) from error
+            self._log_call(SUBMIT, submission.model_dump(mode="json", exclude_unset=True))
         elif exchange.text and not exchange.calls and brief.read_prose and not self._answer_refused:
             submission = brief.read_prose(exchange.text)
         if submission is None:
@@ -153,6 +155,9 @@ class Conversation(Generic[Submission]):
     def _remark(self, text: str) -> None:
         self._transcript.remark(text)
         self._log("prompt", prompt=text)
+
+    def _log_call(self, name: str, arguments: object) -> None:
+        self._log("tool_call", tool=name, arguments=self._redact(as_json(arguments)))
 
     def _define(self, name: str, description: str, arguments: type[BaseModel]) -> ToolDefinition:
         schema = compact_schema(arguments)

@@ -65,7 +65,8 @@ def calls_in(text: str, submission: type[BaseModel]) -> list[Call]:
     if _EMPTY_ARRAY.fullmatch(text):
         return [Call(SUBMIT, [])]
     fields = compact_schema(submission).get("properties", {})
-    calls, position = [], 0
+    calls: list[Call] = []
+    position = 0
     while start := _JSON_START.search(text, position):
         try:
             value, position = _DECODER.raw_decode(text, start.start(1))

@@ -56,8 +56,9 @@ class Chain:
 
     async def ask(self, prompt: Prompt, log: Log) -> Reply:
         failures: list[ForgehandError] = []
+        known = list(self._budget.given_up.values())
         for route in self._routes:
-            if failures:
+            if failures and failures[-1] not in known:
                 log("fallback", model=route.spec.name, reason=failures[-1].message)
             try:
                 reply = await self._ask_model(route, prompt, log)
@@ -75,14 +76,16 @@ class Chain:
         raise ForgehandError(worst.category, " ".join(failure.message for failure in failures))
 
     async def _ask_model(self, route: Route, prompt: Prompt, log: Log) -> Reply:
-        retries, cut_off, refused = 0, False, set[ModelSpec]()
+        failed_at: list[float] = []
+        cut_off, refused = False, set[ModelSpec]()
         while True:
+            if failure := self._budget.given_up.get(route.spec.name):
+                raise _NextModelError(failure)
             await asyncio.sleep(route.resume_at - self._budget.elapsed)
             spec = route.spec
             size = prompt.size(spec)
-            self._check_open(spec)
             reservation = await self._budget.reserve(spec, size, _room(spec, size, cut_off))
-            if spec.name in self._budget.given_up:  # While this call waited for money.
+            if spec.name in self._budget.given_up:  # While this call was waiting.
                 self._budget.release(reservation, maybe_billed=False)
                 continue
             try:
@@ -94,8 +97,8 @@ class Chain:
                     self._adopt(route, spec, adapted)
                     log("retry", model=spec.name, reason=self._quote(spec, error.fault))
                 else:
-                    await self._recover(route, error.fault, size, retries, log)
-                    retries += 1
+                    failed_at.append(self._budget.elapsed)
+                    await self._recover(route, error.fault, size, failed_at, log)
                 continue
             _check_whole_prompt_was_read(reply, size)
             if reply.response.finish_reason == "content_filter":
@@ -109,16 +112,15 @@ class Chain:
                 raise reservation.shrunk_by or ForgehandError("output_truncated", message)
             cut_off = True
 
-    def _check_open(self, spec: ModelSpec) -> None:
-        if failure := self._budget.given_up.get(spec.name):
-            raise _NextModelError(failure)
+    def _has_fallback(self, route: Route) -> bool:
+        return route not in self._open_routes[-1:]
 
     def _patience(self, route: Route) -> float:
         """How long one call may take. A fallback is left half of the time."""
         left = self._budget.seconds_left
         if left is None:
             return 1800
-        return left / 2 if route not in self._open_routes[-1:] else max(left / 2, 600)
+        return left / 2 if self._has_fallback(route) else max(left / 2, 600)
 
     def _adopt(self, route: Route, spec: ModelSpec, adapted: ModelSpec) -> None:
         if route.spec is spec:  # Otherwise another conversation has learnt something first.
@@ -132,19 +134,22 @@ class Chain:
                 f"{spec.name} holds only {adapted.context_window:,} tokens; set `context_window` to that."
             )
 
-    async def _recover(self, route: Route, fault: Fault, size: Size, retries: int, log: Log) -> None:
+    async def _recover(
+        self, route: Route, fault: Fault, size: Size, failed_at: list[float], log: Log
+    ) -> None:
         """Wait until the call is worth sending again, or raise."""
-        spec = route.spec
+        spec, retries = route.spec, len(failed_at) - 1
         reason = self._quote(spec, fault)
         if fault.category == "context_overflow":
             raise _overflow(spec, size, f" The provider said: {reason}")
-        ending = "."
+        give_up, ending = fault.remedy != "try_next", "."
         if fault.category == "model_auth":
             ending = f". Check {spec.endpoint.key_variable or 'the `api_key_env` of its provider'}."
-        if fault.remedy == "retry":
-            wait = fault.retry_after or min(30, 0.5 * 2 ** min(retries, 6)) * random.uniform(0.75, 1.25)
+        if fault.remedy == "retry" or (fault.remedy == "retry_if_last" and not self._has_fallback(route)):
+            wait = fault.retry_after or _backoff(fault, retries)
             if retries >= self._max_retries:
                 ending = f", after {retries} retries (`rate_limit.max_retries`)."
+                give_up = route.answered_at < failed_at[0]  # Otherwise it works for other conversations.
             elif setting := self._budget.allow_wait(wait):
                 ending = f". Waiting {wait:,.0f} s more would pass {setting}."
             else:
@@ -154,7 +159,7 @@ class Chain:
                 return await asyncio.sleep(wait)
         failure = ForgehandError(fault.category, f"{spec.name} failed: {reason.rstrip('.')}{ending}")
         log("failure", model=spec.name, reason=failure.message)
-        if fault.remedy != "try_next":
+        if give_up:
             self._budget.given_up.setdefault(spec.name, failure)
         raise _NextModelError(failure)
 
@@ -163,6 +168,12 @@ class Chain:
         key = spec.endpoint.key
         text = fault.text.replace(key, "[key]") if len(key) >= 8 else fault.text
         return " ".join(self._redact(text).split())[:_LONGEST_ERROR]
+
+
+def _backoff(fault: Fault, retries: int) -> float:
+    # Rate limits are counted by the minute, while a server's hiccup is usually over at once.
+    first = 2 if fault.category == "rate_limited" else 0.5
+    return min(30.0, first * 2.0 ** min(retries, 6)) * random.uniform(0.75, 1.25)
 
 
 def _room(spec: ModelSpec, size: Size, cut_off: bool) -> int:

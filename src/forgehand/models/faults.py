@@ -31,7 +31,7 @@ _GATEWAY_TIMEOUTS = (408, 502, 504, 524)
 class Fault:
     category: str
     text: str
-    remedy: Literal["retry", "give_up", "try_next"]
+    remedy: Literal["retry", "retry_if_last", "give_up", "try_next"]
     """`give_up` drops the model for the whole run, and `try_next` for this call alone."""
     retry_after: float | None = None
     maybe_billed: bool = False
@@ -45,8 +45,14 @@ class CallError(Exception):
 def diagnose(error: Exception) -> Fault:
     if type(error).__module__.startswith(("google.auth", "botocore")):
         return Fault("model_auth", str(error), "give_up")
-    if not isinstance(error, errors.ModelAPIError):
-        return Fault("model_unavailable", f"unreadable reply: {error}", "retry", maybe_billed=True)
+    if isinstance(error, errors.ModelAPIError):
+        return _diagnose_api_error(error)
+    if isinstance(error, errors.UserError):
+        return Fault("model_rejected", str(error), "give_up")
+    return Fault("model_unavailable", f"unreadable reply: {error}", "retry", maybe_billed=True)
+
+
+def _diagnose_api_error(error: errors.ModelAPIError) -> Fault:
     status = _status(error)
     said = _message(error.body) or error.message
     text = f"HTTP {status}: {said}" if status else said
@@ -66,8 +72,9 @@ def diagnose(error: Exception) -> Fault:
         400 <= status < 500 and status not in (408, 409)
     ):
         return Fault("model_rejected", text, "try_next")
-    never_sent = getattr(error, "phase", None) in ("connect", "pool")
-    maybe_billed = status in _GATEWAY_TIMEOUTS or not (status or never_sent)
+    if getattr(error, "phase", None) in ("connect", "pool"):
+        return Fault("model_unavailable", f"cannot connect ({_root_cause(error)})", "retry")
+    maybe_billed = status in _GATEWAY_TIMEOUTS or not status
     return Fault("model_unavailable", text, "retry", error.retry_after, maybe_billed)
 
 
@@ -116,6 +123,11 @@ def _status(error: errors.ModelAPIError) -> int:
     response = getattr(error.__cause__, "response", None)
     status: int = getattr(error, "status_code", None) or getattr(response, "status_code", 0)
     return status if status >= 300 else 0
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    cause = error.__cause__ or error.__context__
+    return _root_cause(cause) if cause and str(cause) else error
 
 
 def _message(body: object) -> str:

@@ -11,7 +11,7 @@ _importing = threading.Lock()
 
 
 def preload(spec: ModelSpec) -> None:
-    """Blocks until a request to this model needs no further import. It sends nothing."""
+    """Imports the model's SDK and loads the certificates. It blocks, and sends nothing."""
     with _importing:
         import_module("forgehand.models.chain")
         connector(spec)

@@ -42,6 +42,7 @@ class Route:
         """Replaced as the server's refusals teach more about the model."""
         self.resume_at = 0.0
         """The run's elapsed time before which the provider wants no request."""
+        self.answered_at = 0.0
         self._budget = budget
         self._http = http_client(spec)
         self._models: dict[ModelSpec, Model] = {}
@@ -71,12 +72,15 @@ class Route:
         except (
             Exception
         ) as error:  # The SDKs raise all kinds of errors on a reply that is not in their format.
-            hung = Fault("model_unavailable", f"no reply in {patience:.0f} s", "give_up", maybe_billed=True)
+            hung = Fault(
+                "model_unavailable", f"no reply in {patience:.0f} s", "retry_if_last", maybe_billed=True
+            )
             fault = hung if isinstance(error, TimeoutError) else diagnose(error)
             self._budget.release(reservation, maybe_billed=maybe_billed and fault.maybe_billed)
             raise CallError(fault) from error
         usage = _usage(response, spec, prompt)
         self._budget.settle(reservation, usage, time.monotonic() - started)
+        self.answered_at = self._budget.elapsed
         return Reply(response, spec, usage)
 
     async def _model(self, spec: ModelSpec) -> Model:

@@ -1,6 +1,7 @@
 """OpenAI, Azure, Ollama and every compatible server."""
 
 import httpx2
+import openai.resources.chat  # noqa: F401 - the SDK would load it in the middle of the first request.
 from openai import AsyncOpenAI
 from pydantic_ai.models import Model
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel, OpenAIResponsesModelSettings
@@ -32,14 +33,18 @@ def sdk_client(spec: ModelSpec, http: httpx2.AsyncClient) -> AsyncOpenAI:
     # Left alone, the SDK takes these from the process's environment and sends them to any server.
     client.organization = endpoint.variables.get("OPENAI_ORG_ID")
     client.project = endpoint.variables.get("OPENAI_PROJECT_ID")
+    if spec.provider != "openai":
+        client._custom_headers = {}
     return client
 
 
 def chat_profile(spec: ModelSpec) -> OpenAIModelProfile:
-    """The library guesses these from the model's name, but behind a gateway only the server knows."""
     profile = OpenAIModelProfile(
         openai_chat_supports_max_completion_tokens=spec.output_parameter == "max_completion_tokens",
+        # The library guesses this from the model's name, but behind a gateway only the server knows.
         openai_chat_function_tools_require_reasoning_off=False,
+        # It would also cut `<think>` out of quoted code, and pass an unclosed one on as the answer.
+        thinking_tags=("<\0>", "</\0>"),
     )
     if spec.thinking:
         profile["supports_thinking"] = True
