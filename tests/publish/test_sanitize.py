@@ -188,8 +188,10 @@ def test_what_markdown_would_hide_is_shown(text):
         ("www.a.org/`<b>`", "www.a.org/ `<b>`"),
         ("$a `$ <b>`", "&#36;a `$ <b>`"),
         ("[[a.png]]", "[ [a.png]]"),
+        ("\\[&lsqb;a.png]]", "&#91; &lsqb;a.png]]"),
         (">>>\na", "\\>>>\na"),
         ("---\na: b\n---", "***\na: b\n---"),
+        ("- \n\n# a", "***\n\n# a"),
         ("```mermaid\na\n```", "```\na\n```"),
     ],
 )

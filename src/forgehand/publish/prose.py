@@ -18,13 +18,15 @@ _TOKEN = re.compile(
     | <(?P<autolink>https?://{_URL_PART}++)>
     | (?P<url>https?://{_URL_PART}++)
     | (?P<entity>&\#?\w{{1,32}};)
-    | (?P<wiki_link>\[(?=\\?\[))
     | (?P<active><(?!=?[ ]) | [`$] | !(?=\[) | (?<=\])[(:] | \[(?=\s*+\]\(|\^) | ~(?=~~))""",
     re.VERBOSE,
 )
 _SAFE_TARGET = re.compile(r"https?://|mailto:|[^:&]*$", re.IGNORECASE)
 _URL_AT_END = re.compile(r"://|www\.|mailto:|xmpp:", re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w{1,32};")
+_BRACKET = r"(?:\[|&(?:#0*91|#x0*5b|lsqb|lbrack);)"
+# Gitea makes an image of `[[name.png]]`, however the brackets are escaped.
+_WIKI_LINK = re.compile(f"{_BRACKET}(?={_BRACKET})", re.IGNORECASE)
 _TABLE_RULE = re.compile(r"[\s>]*+(?=[^-]*+-)(?=[^|:]*+[|:])[\s|:-]++")
 # A GitLab quick action, and the opening of its multi-line quote.
 _LINE_COMMAND = re.compile(r"^(\s*+)(/|>(?=>>+\s*$))")
@@ -117,7 +119,7 @@ def _inert(line: str, write_span: Callable[[str], str]) -> str:
                 written.append(" " * (in_url or after_code) + write_span(text))
                 in_url, after_code = False, True
             elif text:
-                written.append(text)
+                written.append(_WIKI_LINK.sub(r"\g<0> ", text))
                 last_word = re.split(r"[ \t]", text)[-1]
                 in_url, after_code = bool(_URL_AT_END.search(last_word)), False
     return "".join(written)
@@ -149,8 +151,6 @@ def _defused(token: re.Match[str]) -> str:
         return _inert_url(token[0])
     if token["entity"]:
         return _inert_entity(token)
-    if token["wiki_link"]:  # Gitea makes an image of `[[name.png]]`, even if it is escaped.
-        return "[ "
     if token["active"]:
         return entity(token[0])
     return entity(token["escaped"] or "\\") if token["escaped"] in "<`$![]&~\\" else token[0]

@@ -12,7 +12,7 @@ from forgehand.publish.invisible import spell_invisible, strip_invisible
 _MARKER_START = re.compile(r"<!--(?=\s*+forgehand)", re.IGNORECASE)
 _MARKER = re.compile(r"<!-- forgehand[^<>]*-->")
 _BLOCK_START = re.compile(r"[#>+=-]|[*_](?=[ *_]*$| )|(\d+)([.)])(?= |$)")
-_FRONT_MATTER = re.compile(r"\A\s*+(?:-{3,}$|(?P<first>[-+;])(?=(?P=first){2}))", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A\s*+(?:-[- \t]*+$|(?P<first>[-+;])(?=(?P=first){2}))", re.MULTILINE)
 _ESCAPE_SEQUENCE = re.compile(r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]|\x1b[]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)")
 _CI_COMMAND = re.compile(
     r"^([^\S\n]*+:)(?=:.*::)|(#)(?=#\w*+\[)"
