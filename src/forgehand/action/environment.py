@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from forgehand.failures import ForgehandError
 from forgehand.forges.events import MALFORMED, Event, Ignored, parse_event, unhandled
 from forgehand.forges.gitlab.events import actor_named
+from forgehand.forges.locate import URL_VARIABLES
 from forgehand.forges.records import ForgeKind, Repo, Subject
 
 _MAX_EVENT_BYTES = 25 * 2**20
@@ -30,9 +31,7 @@ class CiEvent:
 def read_ci_event(env: Mapping[str, str]) -> CiEvent:
     # A workflow that passes on a secret which does not exist sets its variable to nothing.
     env = {name: value for name, value in env.items() if value}
-    if any(
-        f"{prefix}_EVENT_NAME" in env or f"{prefix}_EVENT_PATH" in env for prefix in ("GITHUB", "FORGEJO")
-    ):
+    if env.keys() & {"GITHUB_EVENT_NAME", "GITHUB_EVENT_PATH", "FORGEJO_EVENT_NAME"}:
         return _actions(env)
     if "GITLAB_CI" in env or "CI_MERGE_REQUEST_IID" in env:
         return _gitlab(env)
@@ -41,15 +40,14 @@ def read_ci_event(env: Mapping[str, str]) -> CiEvent:
 
 def _actions(env: dict[str, str]) -> CiEvent:
     # Forgejo's runner gives each variable under both prefixes.
-    job = {
-        f"GITHUB_{k.removeprefix('FORGEJO_')}": v for k, v in env.items() if k.startswith("FORGEJO_")
-    } | env
+    job = {re.sub("^FORGEJO_", "GITHUB_", name): value for name, value in env.items()} | env
     runner = _address(job.get("GITHUB_SERVER_URL") or job.get("GITHUB_API_URL", "").rpartition("/api/")[0])
     kind = _kind(env, runner)
-    env = (
-        env | {"GITHUB_SERVER_URL": runner or _GITHUB} if kind == "github" else _for_gitea(kind, env, runner)
-    )
-    server = env["GITHUB_SERVER_URL" if kind == "github" else f"{kind.upper()}_URL"]
+    if kind == "github":
+        env = env | {"GITHUB_SERVER_URL": runner or _GITHUB}
+    else:
+        env = _for_gitea(kind, env, runner)
+    server = env[URL_VARIABLES[kind]]
 
     name, path = _required(job, "GITHUB_EVENT_NAME"), _required(job, "GITHUB_EVENT_PATH")
     event = parse_event(kind, server, name, _read_json(path))
@@ -87,12 +85,12 @@ def _for_gitea(kind: ForgeKind, env: dict[str, str], runner: str) -> dict[str, s
         url = runner or url
         token = other_token if other_token and other_url in {"", url} else env.get("GITHUB_TOKEN", "")
     if not url and not runner:
-        raise ForgehandError("not_in_ci", f"Neither `GITHUB_SERVER_URL` nor `{kind.upper()}_URL` is set.")
-    return env | {f"{kind.upper()}_URL": url or runner, f"{kind.upper()}_TOKEN": token}
+        raise ForgehandError("not_in_ci", f"Neither `GITHUB_SERVER_URL` nor `{URL_VARIABLES[kind]}` is set.")
+    return env | {URL_VARIABLES[kind]: url or runner, f"{kind.upper()}_TOKEN": token}
 
 
 def _configured(kind: ForgeKind, env: Mapping[str, str]) -> tuple[str, str]:
-    return _address(env.get(f"{kind.upper()}_URL", "")), env.get(f"{kind.upper()}_TOKEN", "")
+    return _address(env.get(URL_VARIABLES[kind], "")), env.get(f"{kind.upper()}_TOKEN", "")
 
 
 def _read_json(path: str) -> object:
