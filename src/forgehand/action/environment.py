@@ -43,10 +43,7 @@ def _actions(env: dict[str, str]) -> CiEvent:
     job = {re.sub("^FORGEJO_", "GITHUB_", name): value for name, value in env.items()} | env
     runner = _address(job.get("GITHUB_SERVER_URL") or job.get("GITHUB_API_URL", "").rpartition("/api/")[0])
     kind = _kind(env, runner)
-    if kind == "github":
-        env = env | {"GITHUB_SERVER_URL": runner or _GITHUB}
-    else:
-        env = _for_gitea(kind, env, runner)
+    env = env | {"GITHUB_SERVER_URL": runner or _GITHUB} if kind == "github" else _pair(kind, env, runner)
     server = env[URL_VARIABLES[kind]]
 
     name, path = _required(job, "GITHUB_EVENT_NAME"), _required(job, "GITHUB_EVENT_PATH")
@@ -77,8 +74,8 @@ def _kind(env: Mapping[str, str], runner: str) -> ForgeKind:
     return "gitea" if certain else "github"
 
 
-def _for_gitea(kind: ForgeKind, env: dict[str, str], runner: str) -> dict[str, str]:
-    """Pair a token with the one address that it may go to. The workflow's goes to the runner's."""
+def _pair(kind: ForgeKind, env: dict[str, str], runner: str) -> dict[str, str]:
+    """Pair a Gitea or Forgejo token with its one address. The workflow's token goes to the runner's."""
     url, token = _configured(kind, env)
     if not token:
         other_url, other_token = _configured("gitea" if kind == "forgejo" else "forgejo", env)
