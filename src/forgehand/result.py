@@ -1,7 +1,7 @@
 """What a run produced: plain data, the same whichever door the task came through."""
 
 from datetime import datetime
-from typing import Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -12,6 +12,7 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 Side = Literal["new", "old"]
 Verdict = Literal["approve", "comment", "request_changes"]
 Status = Literal["complete", "partial", "checks_only", "skipped", "waiting", "failed"]
+Resolution = Literal["fixed", "already_fixed", "partly_done", "declined", "answered", "needs_clarification"]
 
 
 class Record(BaseModel):
@@ -86,6 +87,46 @@ class Failure(Record):
         )
 
 
+class Check(Record):
+    """One of `implement.verify.commands`, as it last ran."""
+
+    command: str
+    exit_code: int | None
+    """None if it could not be run."""
+    output: str = ""
+    """The end of what a failure printed."""
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.exit_code)
+
+
+class ConversationOutcome(Record):
+    id: str
+    location: str
+    url: str
+    outcome: Resolution
+    reply: str
+    resolved: bool = False
+
+
+class Work(Record):
+    """What a run that answers or writes did."""
+
+    files: tuple[str, ...] = ()
+    """Those that it changed, whether or not they were committed."""
+    branch: str | None = None
+    commit: str | None = None
+    pull_request: str | None = None
+    """The address of the one that it opened."""
+    checks: tuple[Check, ...] = ()
+    outcomes: tuple[ConversationOutcome, ...] = ()
+    output: Any = None
+    """A custom mode's data."""
+    patch: str | None = None
+    """Changes that were not committed."""
+
+
 class Result(Record):
     document: Literal["forgehand.run.v1"] = Field("forgehand.run.v1", alias="schema")
     id: str
@@ -98,6 +139,7 @@ class Result(Record):
     omitted_findings: int = 0
     """How many more there were than `review.max_findings`. They still count toward the verdict."""
     coverage: tuple[FileCoverage, ...] = ()
+    work: Work | None = None
     usage: Usage = Field(default_factory=Usage)
     failure: Failure | None = None
     notes: tuple[str, ...] = ()
@@ -113,5 +155,7 @@ class Result(Record):
     @property
     def exit_code(self) -> int:
         if self.status != "failed" and self.verdict == "request_changes":
+            return 1
+        if self.status == "complete" and self.work and any(check.failed for check in self.work.checks):
             return 1
         return 3 if self.status in ("failed", "partial") else 0

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from forgehand.config.fields import Section
+from forgehand.config.fields import Section, Texts
 
 
 class Rounds(Section):
@@ -11,6 +11,17 @@ class Rounds(Section):
     )
 
 
+class Verification(Section):
+    commands: Texts = Field((), description="Commands that check a change before it is committed.")
+
+
 class Implement(Section):
     label: str = Field("forgehand:implement", description="A label that hands an issue to forgehand.")
     rounds: Rounds = Field(default_factory=Rounds)
+    verify: Verification = Field(default_factory=Verification)
+
+
+class Memory(Section):
+    enabled: bool = Field(
+        False, description="Offer `/forgehand remember`, and obey the rules in `.forgehand/memory/`."
+    )

@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from forgehand.config.custom import CustomModes
 from forgehand.config.fields import AnyCase, ModelName, OneOrMany, Section, Texts
-from forgehand.config.implement import Implement
+from forgehand.config.implement import Implement, Memory
 from forgehand.config.sandbox import Sandbox
 
 Exhausted = Annotated[Literal["fail", "soft"], AnyCase]
@@ -141,6 +142,8 @@ class Settings(ModelOverrides, _Model):
     implement: Implement = Field(default_factory=Implement)
     trigger_phrase: str = Field("/forgehand", min_length=2, description="Addresses a comment to forgehand.")
     modes: Modes = Field(default_factory=Modes)
+    custom_modes: CustomModes = Field(default_factory=dict, description="Further modes, by their keyword.")
+    memory: Memory = Field(default_factory=Memory)
     permissions: Permissions = Field(default_factory=Permissions)
     sandbox: Sandbox = Field(default_factory=Sandbox)
     governance: Governance = Field(default_factory=Governance)

@@ -28,7 +28,7 @@ class Prompts:
             categories=strictness.categories(settings.review),
             confidence=strictness.confidence_needed(settings.review),
         )
-        self._guidance = Guidance(change.trusted)
+        self._guidance = Guidance(change.trusted, memory=settings.memory.enabled)
         self._guidance_characters = min(window // 2, 40_000)
         self._description = split_lines(change.description[: min(window // 10, 4_000)].strip())
         self._outline = outline(change.files, skipped, min(window // 25, 1_500))

@@ -1,7 +1,7 @@
 """Find the words addressed to forgehand in a comment."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -35,7 +35,7 @@ class Command:
     """The comment is the phrase and no other word."""
 
 
-def find_command(text: str, phrase: str, keywords: Collection[str]) -> Command | None:
+def find_command(text: str, phrase: str, keywords: Iterable[str]) -> Command | None:
     """The first use of the phrase as a word of its own, outside quotes, code and HTML comments."""
     word = re.compile(rf"(?<![^\s\ufeff(*]){re.escape(phrase)}(?![\w/-]|\.\w)", re.IGNORECASE)
     start = _first_in_prose(text[:MAX_SEARCHED], word)

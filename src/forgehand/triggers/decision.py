@@ -24,6 +24,8 @@ class Start:
     """The words that started the run."""
     thread: Thread | None
     """The conversation that holds them."""
+    keyword: str | None = None
+    """The command's, which names a custom mode."""
 
 
 def decide(event: Event, settings: Settings, facts: Facts) -> Start | Ignored | Need:
@@ -50,7 +52,7 @@ def _decide(event: Event, settings: Settings, facts: Facts) -> Start | Ignored:
         or refuse_actor(event, settings.permissions, facts)
         or _refuse_repeat(event, settings, facts)
     )
-    if not refusal and request.mode in {"implement", "round"}:
+    if not refusal and request.mode in {"implement", "round", "remember"}:
         refusal = refuse_writer(event, settings.permissions, facts)
     return replace(refusal, explicit=request.explicit) if refusal else _start(request, event, settings, facts)
 
@@ -60,7 +62,7 @@ def _refuse_mode(request: Request, event: Event, settings: Settings) -> Ignored 
         return Ignored("not_a_pull_request", "This is an issue, so there is no change to review.")
     name = "implement" if request.mode == "round" else request.mode
     enabled = {mode for mode, section in settings.modes if section.enabled}
-    if name in enabled or (name is None and enabled):
+    if name in {*enabled, "remember", "custom"} or (name is None and enabled):
         return None
     return Ignored("mode_disabled", f"`modes.{name or 'mention'}.enabled` is false.")
 
@@ -117,5 +119,5 @@ def _start(request: Request, event: Event, settings: Settings, facts: Facts) -> 
     thread = thread_of(remark, facts) if remark and placed else None
     if remark and thread:
         remark = replace(remark, inline=True)
-    steering = command.steering if command else ""
-    return Start(request.mode, steering, request.explicit, may_write, pull, remark, thread)
+    steering, keyword = (command.steering, command.keyword) if command else ("", None)
+    return Start(request.mode, steering, request.explicit, may_write, pull, remark, thread, keyword)

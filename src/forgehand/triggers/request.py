@@ -1,8 +1,10 @@
 """What an event asks for, whoever sent it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from forgehand.config.plugins import installed_modes
 from forgehand.config.schema import Settings
 from forgehand.forges.events import Event, Ignored, Remark
 from forgehand.forges.records import Feedback, PullRequest, Thread
@@ -11,11 +13,10 @@ from forgehand.triggers.command import Command, find_command, plainly_asks_for_r
 from forgehand.triggers.facts import Facts, Need, known
 from forgehand.triggers.screen import EMPTY_REVIEW
 
-Mode = Literal["review", "mention", "implement", "round"]
+Mode = Literal["review", "mention", "implement", "round", "remember", "custom"]
 
 OWNED_MARKER = "<!-- forgehand:owned -->"
 BRANCH_PREFIX = "forgehand/"
-_KEYWORDS = ("review", "implement")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,7 @@ def read_request(event: Event, settings: Settings, facts: Facts) -> Request | Ig
         return Request("review")
     remarks = []
     for remark in _remarks(event, facts):
-        if command := find_command(remark.text, settings.trigger_phrase, _KEYWORDS):
+        if command := find_command(remark.text, settings.trigger_phrase, _keywords(settings)):
             return Request(_mode(command, event, facts), True, command, remark)
         remarks.append(remark)
     if event.subject.is_pull:
@@ -52,6 +53,12 @@ def thread_of(remark: Remark, facts: Facts) -> Thread | None:
     return next((t for t in threads if any(c.id == remark.comment_id for c in t.comments)), None)
 
 
+def _keywords(settings: Settings) -> Iterator[str]:
+    """One at a time, so that installed packages are searched only for a command that needs it."""
+    yield from ("review", "implement", *["remember"] * settings.memory.enabled, *settings.custom_modes)
+    yield from installed_modes()
+
+
 def _mode(command: Command, event: Event, facts: Facts) -> Mode | None:
     is_pull = event.subject.is_pull
     match command.keyword or facts.chosen:
@@ -59,6 +66,10 @@ def _mode(command: Command, event: Event, facts: Facts) -> Mode | None:
             return "review"
         case "implement":
             return "round" if is_pull else "implement"
+        case "remember":
+            return "remember"
+        case _ if command.keyword:
+            return "custom"
         case None if is_pull and plainly_asks_for_review(command.steering):
             return "review"
         case None if not command.bare:
