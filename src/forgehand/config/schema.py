@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from forgehand.config.custom import CustomModes
+from forgehand.config.action import Action
 from forgehand.config.fields import AnyCase, ModelName, OneOrMany, Section, Texts
 from forgehand.config.implement import Implement, Memory
 from forgehand.config.sandbox import Sandbox
@@ -146,6 +147,7 @@ class Settings(ModelOverrides, _Model):
     memory: Memory = Field(default_factory=Memory)
     permissions: Permissions = Field(default_factory=Permissions)
     sandbox: Sandbox = Field(default_factory=Sandbox)
+    action: Action = Field(default_factory=Action)
     governance: Governance = Field(default_factory=Governance)
 
 
