@@ -127,6 +127,15 @@ class Work(Record):
     """Changes that were not committed."""
 
 
+class Delivery(Record):
+    channel: str
+    status: Literal["sent", "suppressed", "failed"]
+    detail: str = ""
+    url: str | None = None
+    category: str | None = None
+    """A failed delivery's entry in the catalogue."""
+
+
 class Result(Record):
     document: Literal["forgehand.run.v1"] = Field("forgehand.run.v1", alias="schema")
     id: str
@@ -149,6 +158,7 @@ class Result(Record):
     model: str | None = None
     url: str | None = None
     """Where the result was posted."""
+    deliveries: tuple[Delivery, ...] = ()
     started_at: datetime
     seconds: float = 0.0
 

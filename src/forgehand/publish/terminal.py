@@ -167,3 +167,4 @@ def _footer(result: Result) -> Iterator[str]:
     yield " · ".join([*wording.spending(result), f"run {result.id}"])
     if result.url:
         yield f"Posted: {result.url}"
+    yield from wording.undelivered(result)

@@ -60,6 +60,11 @@ def gaps(result: Result) -> dict[str, list[str]]:
     return paths
 
 
+def undelivered(result: Result) -> list[str]:
+    failed = (delivery for delivery in result.deliveries if delivery.status == "failed")
+    return [f"Not delivered to {delivery.channel}: {delivery.detail}" for delivery in failed]
+
+
 def money(dollars: float) -> str:
     return f"${dollars:.2f}" if dollars >= 0.1 or not dollars else f"${dollars:.4f}"
 

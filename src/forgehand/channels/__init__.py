@@ -1,0 +1,1 @@
+"""Where the server sends a result: routes, forge channels, chat and webhooks."""

@@ -1,0 +1,31 @@
+"""One announcement on its way to one channel."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+
+from forgehand.channels.announcement import Announcement, ReadFile
+from forgehand.config.outputs import Author, Channel
+from forgehand.failures import ForgehandError
+from forgehand.result import Delivery
+
+Sleep = Callable[[float], Awaitable[None]]
+
+
+@dataclass(frozen=True, slots=True)
+class Errand:
+    name: str
+    channel: Channel
+    announcement: Announcement
+    env: Mapping[str, str] = field(repr=False)
+    person: Author
+    read_file: ReadFile | None
+    sleep: Sleep
+
+    def sent(self, detail: str = "", url: str | None = None) -> Delivery:
+        return Delivery(channel=self.name, status="sent", detail=detail, url=url)
+
+
+def secret(env: Mapping[str, str], variable: str | None) -> str:
+    if value := env.get(variable or "", "").strip():
+        return value
+    raise ForgehandError("missing_host_secret", f"{variable} is empty or not set.")
