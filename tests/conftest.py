@@ -9,6 +9,8 @@ pytest_plugins = [
     "tests.support.repos",
     "tests.support.stage",
     "tests.support.gitea",
+    "tests.support.github",
+    "tests.support.gitlab",
 ]
 
 

@@ -1,0 +1,1 @@
+"""What the fakes of GitHub and GitLab share."""
