@@ -15,6 +15,8 @@ ACCUMULATING = ("instructions", "review.exclusions", "implement.verify.commands"
 OPERATOR_ONLY = (
     "providers",
     "governance",
+    "permissions.edit_control_files",
+    "repos.read",
     *(f"sandbox.{key}" for key in Sandbox.model_fields if key != "setup"),
 )
 """Keys that name an endpoint or a variable, or that loosen a guard."""

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from forgehand.config.custom import CustomModes
 from forgehand.config.action import Action
+from forgehand.config.commits import Identity, Repos
 from forgehand.config.fields import AnyCase, ModelName, OneOrMany, Section, Texts
 from forgehand.config.implement import Implement, Memory
 from forgehand.config.sandbox import Sandbox
@@ -47,6 +48,7 @@ class Limits(Section):
         5_000_000, ge=1, description="A hard cap on one run's tokens, which holds for unpriced models too."
     )
     command_seconds: float = Field(300, gt=0, description="The time limit of one command in the sandbox.")
+    max_commit_files: int = Field(200, ge=0, description="The most files in one commit; 0 for no limit.")
 
 
 class RateLimit(Section):
@@ -114,6 +116,10 @@ class Permissions(Section):
     write: bool | None = Field(
         None, description="Whether forgehand may commit. Unset follows `modes.implement.enabled`."
     )
+    secret_scan: bool = Field(True, description="Refuse a commit that adds a secret, or cannot be scanned.")
+    edit_control_files: bool = Field(
+        False, description="Whether a commit may edit CI workflows, or forgehand's settings and instructions."
+    )
 
 
 class Governance(Section):
@@ -146,6 +152,8 @@ class Settings(ModelOverrides, _Model):
     custom_modes: CustomModes = Field(default_factory=dict, description="Further modes, by their keyword.")
     memory: Memory = Field(default_factory=Memory)
     permissions: Permissions = Field(default_factory=Permissions)
+    identity: Identity = Field(default_factory=Identity)
+    repos: Repos = Field(default_factory=Repos)
     sandbox: Sandbox = Field(default_factory=Sandbox)
     action: Action = Field(default_factory=Action)
     governance: Governance = Field(default_factory=Governance)
