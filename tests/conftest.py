@@ -9,6 +9,7 @@ pytest_plugins = [
     "tests.support.repos",
     "tests.support.stage",
     "tests.support.gitea",
+    "tests.support.reviews",
     "tests.support.github",
     "tests.support.gitlab",
 ]
