@@ -67,11 +67,14 @@ class App:
                 narrowed = {"repositories": [self._repo.path.partition("/")[2]]}
                 issued = await api.call("POST", path, narrowed, needs=needs, repeatable=True)
         except ForgeError as error:
-            if error.status == 401:
-                error.next_step = f"Check that {APP_ID} and {PRIVATE_KEY} match, and this machine's clock."
-            elif error.status in (403, 404):
-                error.next_step = f"Install the App on {self._repo.path}, or lift its suspension."
-            raise
+            fixes = {
+                "forge_auth": f"Check that {APP_ID} and {PRIVATE_KEY} match, and this machine's clock.",
+                "token_permissions": f"Install the App on {self._repo.path}, or lift its suspension.",
+            }
+            # Not a ForgeError, which would pass for the answer to the call that wanted the token.
+            raise ForgehandError(
+                error.category, error.message, next_step=fixes.get(error.category, "")
+            ) from error
         return Grant(
             login=f"{self._installation['app_slug']}[bot]",
             token=issued["token"],

@@ -12,7 +12,7 @@ from forgehand.forges.records import InlineComment, ReviewDraft, Submitted
 from forgehand.vcs.change import Line
 
 MAX_BODY = 65_536
-_VERDICT_REFUSED = re.compile(r"your own pull request|not permitted to .*approve|granted access", re.I)
+_VERDICT_REFUSED = re.compile(r"your own pull request|not permitted to .*approve", re.I)
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.M)
 
 
@@ -50,7 +50,7 @@ class Submission:
             return draft
         if "too quickly" in refusal.reason:
             raise ForgeError("forge_rate_limited", refusal.message, status=refusal.status)
-        if draft.verdict != "comment" and _VERDICT_REFUSED.search(refusal.reason):
+        if draft.verdict != "comment" and (_VERDICT_REFUSED.search(refusal.reason) or not draft.comments):
             return replace(draft, verdict="comment")
         if not draft.comments:
             raise refusal

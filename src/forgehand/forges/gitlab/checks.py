@@ -10,7 +10,9 @@ from forgehand.forges.markup import LOG_BYTES, log_tail
 from forgehand.forges.records import FailedCheck
 from forgehand.vcs.change import decode
 
-_RUNNER_MARKS = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z \w\w[OE][ +]|section_(start|end):\d+:\S+\r", re.M)
+_RUNNER_MARKS = re.compile(
+    r"^\d{4}-\d\d-\d\dT[\d:.]+Z \w\w[OE][ +]|section_(start|end):\d+:\S{1,200}\r", re.M
+)
 
 
 async def failed_checks(project: Project, sha: str) -> list[FailedCheck]:
