@@ -1,0 +1,1 @@
+"""Changelists of a Perforce depot."""
