@@ -1,0 +1,1 @@
+"""Measurements, not tests. Each module is a command: `scripts/benchmark NAME`."""
