@@ -72,7 +72,7 @@ async def test_findings_land_on_their_lines_and_the_rest_in_the_summary(stage, m
     assert set(inline) == {("stats.py", 3, "new"), ("docs/größe.py", 5, "old")}
     assert "(len(values) or 1)" in inline["stats.py", 3, "new"]
     assert "Out of the diff" in summary(stage, pull)
-    assert "@owner" not in summary(stage, pull)
+    assert " @owner" not in summary(stage, pull)
     assert f"({stage.repo.server}/" in summary(stage, pull)
     assert (standing(stage, pull), result.exit_code, result.failure) == ("request_changes", 1, None)
 

@@ -58,9 +58,11 @@ class History:
 
     def block_stands(self, state: State) -> bool:
         """Also where the request for changes could only be a comment."""
-        if self.last_formal and self.last_formal.verdict == "request_changes":
-            return not self.last_formal.dismissed
-        return bool(state.blocking)
+        formal = self.last_formal
+        if formal is None or formal.verdict != "request_changes":
+            return bool(state.blocking)
+        is_latest = (self.last_marker or "") in formal.body
+        return not formal.dismissed or (bool(state.blocking) and not is_latest)
 
     async def dismissed(self, forge: Forge, pull: PullRequest, state: State) -> frozenset[str]:
         """Fingerprints of the findings that a maintainer set aside."""

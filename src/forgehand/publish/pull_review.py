@@ -1,16 +1,18 @@
 """Bringing a pull request in line with a review. It adds only what is missing, so it is safe to repeat."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 
 from forgehand.config.schema import Review
+from forgehand.failures import ForgehandError
 from forgehand.forges.forge import Forge
 from forgehand.forges.records import InlineComment, PullRequest, ReviewDraft
 from forgehand.publish import markdown
 from forgehand.publish.approval import why_not_approve
 from forgehand.publish.history import History, Posted, finding_marker
-from forgehand.publish.sanitize import shorten
+from forgehand.publish.sanitize import code_block, shorten
 from forgehand.publish.tracking import until_settled
 from forgehand.result import Finding, Result, Verdict
 from forgehand.review.anchor import shown_lines
@@ -93,7 +95,9 @@ class PullReview:
     def _comment(self, finding: Finding, file: FileChange) -> InlineComment:
         lines = shown_lines(file, finding.side, finding.line, finding.end_line)
         room = self.forge.capabilities.max_body // 2
-        applies = self.forge.capabilities.suggestions and len(finding.suggestion or "") < room // 2
+        # A suggestion that can be applied is posted verbatim, so it must be one that the sanitiser leaves alone.
+        code = finding.suggestion or ""
+        applies = self.forge.capabilities.suggestions and len(code) < room // 2 and code in code_block(code)
         text = shorten(markdown.inline_body(finding, show_suggestion=not applies), room)
         body, suggestion = f"{finding_marker(finding)}\n\n{text}", finding.suggestion if applies else None
         return InlineComment(file.path, file.old_path, finding.side, lines[0], lines[-1], body, suggestion)
@@ -122,7 +126,8 @@ class PullReview:
                 f"<details><summary>The finding</summary>\n\n{posted.text}\n\n</details>",
             )
             if self.forge.capabilities.resolves:
-                await self.forge.resolve(self.pull.number, posted.thread)
+                with suppress(ForgehandError):  # GitHub keeps this from a token that may only review.
+                    await self.forge.resolve(self.pull.number, posted.thread)
         if fixed:
             self.notes.append(f"Fixed since the last review: {plural(len(fixed), 'finding')}.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from posixpath import normpath
 from typing import NamedTuple
 
 from forgehand.result import Excerpt, Finding, Side
@@ -94,8 +95,8 @@ class Anchors:
         return None
 
     def _named_by(self, path: str) -> Iterable[str]:
-        bare = path.strip('"`').removeprefix("./")
-        spellings = [path, bare, bare.removeprefix("a/").removeprefix("b/")]
+        bare = normpath(path if path in self._files else path.strip('"`')).lstrip("/")
+        spellings = [bare, bare.removeprefix("a/").removeprefix("b/")]
         renamed = (file.path for file in self._change.files if file.old_path == bare)
         return dict.fromkeys([*spellings, *renamed])
 

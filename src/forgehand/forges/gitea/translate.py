@@ -38,7 +38,10 @@ def pull(data: Any) -> PullRequest:
         draft=data.get("draft", False),
         base_branch=base["ref"],
         base_sha=base["sha"],
-        merge_base=data["merge_base"] or None,
+        # Gitea works it out some time after a push, so one that lags behind the base may be out of date.
+        merge_base=data["merge_base"] or None
+        if data["state"] != "open" or data["merge_base"] == data["base"]["sha"]
+        else None,
         head_sha=head["sha"],
         head_ref=f"refs/pull/{data['number']}/head",
         head_branch=head["ref"] if has_branch else head["label"],
