@@ -31,13 +31,14 @@ def open_api(server: str, token: Token, env: Mapping[str, str]) -> Api:
 
 
 class GraphQL:
-    def __init__(self, api: Api, server: str) -> None:
+    def __init__(self, api: Api, server: str, document: str = "operations.graphql") -> None:
         self._api = api
+        self._document = document
         self._url = graphql_url(server)
 
     async def run(self, operation: str, *, needs: str, **variables: object) -> Any:
-        """The data of an operation in operations.graphql, each of which is harmless to repeat."""
-        request = {"query": _operations(), "operationName": operation, "variables": variables}
+        """The data of an operation in the document, each of which is harmless to repeat."""
+        request = {"query": _operations(self._document), "operationName": operation, "variables": variables}
         reply = await self._api.send("POST", self._url, json=request, needs=needs, repeatable=True)
         document = reply.json() or {}
         if errors := document.get("errors"):
@@ -48,8 +49,8 @@ class GraphQL:
 
 
 @cache
-def _operations() -> str:
-    return (files(__package__) / "operations.graphql").read_text(encoding="utf-8")
+def _operations(document: str) -> str:
+    return (files(__package__) / document).read_text(encoding="utf-8")
 
 
 def _refusal(operation: str, error: Mapping[str, Any], needs: str) -> ForgeError:

@@ -17,7 +17,9 @@ from forgehand.forges.github.client import (
     GraphQL,
     open_api,
 )
+from forgehand.forges.github.commits import SignedCommits
 from forgehand.forges.github.feedback import read_feedback
+from forgehand.forges.github.issues import Issues
 from forgehand.forges.github.submission import MAX_BODY, Submission
 from forgehand.forges.http import Api, ForgeError
 from forgehand.forges.markup import RENDERED, basic_authorization
@@ -42,11 +44,12 @@ from forgehand.forges.records import (
 _INSTALLATION_TOKEN = "ghs_"
 
 
-class GitHub:
+class GitHub(Issues):
     capabilities = Capabilities(max_body=MAX_BODY, suggestions=True, replies=True, resolves=True)
 
     def __init__(self, repo: Repo, api: Api, token: str | None, app: App | None) -> None:
         self.repo = repo
+        self.signed_commits = SignedCommits(api, repo)
         self._api = api
         self._graphql = GraphQL(api, repo.server)
         self._token = token or ""

@@ -1,0 +1,86 @@
+"""The secret scanners, each run as a process that can be killed, on files that only forgehand has named."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from forgehand.failures import ForgehandError
+from forgehand.home import Home
+
+SECONDS = 120
+_WORKER = Path(__file__).with_name("scan_worker.py")
+_NOT_INSTALLED = 127
+
+
+class Leak(NamedTuple):
+    rule: str
+    line: int
+    value: str
+
+
+def scan(contents: Sequence[bytes], env: Mapping[str, str]) -> list[list[Leak]]:
+    """The secrets in each content. A scan that times out or fails is tried once more."""
+    try:
+        return _scan(contents, env)
+    except ForgehandError as error:
+        if error.category == "secret_scanner_missing":
+            raise
+    return _scan(contents, env)
+
+
+def _scan(contents: Sequence[bytes], env: Mapping[str, str]) -> list[list[Leak]]:
+    found: list[list[Leak]] = [[] for _ in contents]
+    try:
+        with tempfile.TemporaryDirectory(prefix="forgehand-scan-") as name:
+            folder = Path(name)
+            (folder / "files").mkdir()
+            # Scanners pass over some file names, and over lines with an allow comment.
+            for number, content in enumerate(contents):
+                (folder / "files" / str(number)).write_bytes(content.replace(b"leaks:allow", b"leaks allow"))
+            _run(_command(folder, env), folder)
+            for leak in json.loads((folder / "report.json").read_bytes()):
+                found[int(Path(leak["File"]).name)].append(
+                    Leak(leak["RuleID"], leak["StartLine"], leak["Secret"])
+                )
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise ForgehandError("secret_scan_failed", f"The secret scan failed: {error}") from None
+    return found
+
+
+def _command(folder: Path, env: Mapping[str, str]) -> list[str]:
+    # A relative entry of PATH could lead into the repository.
+    places = [place for place in env.get("PATH", "").split(os.pathsep) if Path(place).is_absolute()]
+    if gitleaks := shutil.which("gitleaks", path=os.pathsep.join(places)):
+        options = ("--no-git", "--no-banner", "--exit-code=0", "--report-format=json")
+        return [gitleaks, "detect", *options, "--source=files", "--report-path=report.json"]
+    rules = Home.of(env).cache / "secret-rules"
+    return [sys.executable, "-P", str(_WORKER), str(folder), str(rules)]
+
+
+def _run(command: list[str], folder: Path) -> None:
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env={},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        message = f"The secret scan did not finish in {SECONDS} seconds, on either of two tries."
+        raise ForgehandError("secret_scan_timeout", message) from None
+    if done.returncode == _NOT_INSTALLED:
+        raise ForgehandError("secret_scanner_missing", "Neither Kingfisher nor gitleaks is installed.")
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+        raise ForgehandError(
+            "secret_scan_failed", f"The secret scanner exited with {done.returncode}: {said}"
+        )
