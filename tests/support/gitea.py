@@ -10,7 +10,7 @@ import pytest
 
 from forgehand.forges.records import ForgeKind, Repo, Subject
 from tests.support.gitea_server import GiteaServer, eventually, running
-from tests.support.stage import SeenComment, SeenInline, SeenReview, Stage
+from tests.support.stage import SeenComment, SeenInline, SeenIssue, SeenReview, Stage
 
 EVENTS = {"approve": "APPROVED", "comment": "COMMENT", "request_changes": "REQUEST_CHANGES"}
 VERDICTS = {event: verdict for verdict, event in EVENTS.items()}
@@ -113,6 +113,27 @@ class GiteaStage(Stage):
     def comments(self, subject):
         found = self.api("GET", f"/issues/{subject.number}/comments")
         return [SeenComment(str(c["id"]), c["user"]["login"], c["body"]) for c in found]
+
+    def issues(self):
+        return [
+            SeenIssue(
+                subject=Subject(issue["number"], False),
+                author=issue["user"]["login"],
+                title=issue["title"],
+                body=issue["body"],
+                is_open=issue["state"] == "open",
+                labels=[label["name"] for label in issue["labels"]],
+                assignees=[user["login"] for user in issue["assignees"] or ()],
+            )
+            for issue in sorted(
+                self.api("GET", "/issues?state=all&type=issues&limit=50"), key=lambda i: i["id"]
+            )
+        ]
+
+    def said_on_commit(self, sha):
+        return [
+            status["description"] for status in self.api("GET", f"/commits/{sha}/status")["statuses"] or ()
+        ]
 
     def reviews(self, pull):
         return [

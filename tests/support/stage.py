@@ -45,6 +45,17 @@ class SeenInline:
 
 
 @dataclass(frozen=True)
+class SeenIssue:
+    subject: Subject
+    author: str
+    title: str
+    body: str
+    is_open: bool
+    labels: list[str]
+    assignees: list[str]
+
+
+@dataclass(frozen=True)
 class Note:
     """An inline comment for a human to write."""
 
@@ -155,6 +166,14 @@ class Stage(ABC):
     @abstractmethod
     def comments(self, subject: Subject) -> list[SeenComment]:
         """Comments on no line, oldest first."""
+
+    @abstractmethod
+    def issues(self) -> list[SeenIssue]:
+        """Open and closed, without pull requests, oldest first."""
+
+    @abstractmethod
+    def said_on_commit(self, sha: str) -> list[str]:
+        """The bodies of a commit's comments, or where it takes none, the descriptions of its statuses."""
 
     @abstractmethod
     def reviews(self, pull: Subject) -> list[SeenReview]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from forgehand.forges.issues import Tracker
 from forgehand.forges.records import (
     Access,
     Capabilities,
@@ -95,7 +96,7 @@ class Authoring(Protocol):
     async def failed_checks(self, sha: str) -> Sequence[FailedCheck]: ...
 
 
-class Forge(Repository, Conversation, Reviewing, Authoring, Protocol):
+class Forge(Repository, Conversation, Reviewing, Authoring, Tracker, Protocol):
     """One repository on one forge. Every refusal is a ForgehandError that names its fix.
 
     A write is sent again only when the forge is known not to have taken it. Otherwise the error's

@@ -9,6 +9,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlencode, urlsplit
@@ -16,7 +17,7 @@ from urllib.parse import urlencode, urlsplit
 from forgehand.forges.records import Subject
 from tests.support.fakes.repository import BareRepository
 from tests.support.fakes.server import Refusal, Request, Response, serving
-from tests.support.stage import Stage
+from tests.support.stage import SeenIssue, Stage
 
 
 @dataclass
@@ -35,6 +36,16 @@ class Item:
     fork: str | None = None
     base: str = ""
     head: str = ""
+    assignees: list[str] = field(default_factory=list)
+    updated: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+
+@dataclass
+class CommitComment:
+    id: str
+    sha: str
+    author: str
+    body: str
 
 
 @dataclass
@@ -65,6 +76,7 @@ class FakeStage(Stage):
         self.git = BareRepository(directory / "repository.git", self.push_refusal)
         self.items: dict[Subject, Item] = {}
         self.checks: dict[str, dict[str, Check]] = {}
+        self.commit_comments: dict[str, CommitComment] = {}
         self.protected: set[str] = set()
         self.eyes: set[tuple[Any, str]] = set()
         """What was reacted to, a subject or a comment's id, and by whom."""
@@ -207,6 +219,28 @@ class FakeStage(Stage):
 
     def close(self, subject):
         self.items[subject].is_open = False
+
+    def opened_by(self, login: str, *, open_only: bool, since: str | None) -> list[Item]:
+        """Newest first."""
+        own = (i for i in reversed(self.items.values()) if i.author == login and (i.is_open or not open_only))
+        return [item for item in own if not since or item.updated >= datetime.fromisoformat(since)]
+
+    def issues(self):
+        return [
+            SeenIssue(i.subject, i.author, i.title, i.body, i.is_open, i.labels, i.assignees)
+            for i in self.items.values()
+            if not i.subject.is_pull
+        ]
+
+    def comment_on_commit(self, sha: str, body: str, *, by: str = Stage.owner) -> CommitComment:
+        comment = CommitComment(str(next(self.ids)), sha, by, body)
+        return self.commit_comments.setdefault(comment.id, comment)
+
+    def on_commit(self, sha: str) -> list[CommitComment]:
+        return [comment for comment in self.commit_comments.values() if comment.sha == sha]
+
+    def said_on_commit(self, sha):
+        return [comment.body for comment in self.on_commit(sha)]
 
     def protect(self, branch):
         """Pushes to it over HTTP are refused too."""

@@ -10,11 +10,11 @@ from typing import Any, Self
 from forgehand.forges.records import Repo, Subject
 from tests.support.fakes.server import Refusal, Request, Response, Route, Routes, serving
 from tests.support.fakes.stage import FakeStage
-from tests.support.github import apps, description, graph, repositories, reviews, subjects
+from tests.support.github import apps, description, graph, repositories, reviews, subjects, tracker
 from tests.support.github.model import EVERYTHING, App, Remark, Review, Thread, Token
 from tests.support.stage import SeenComment, SeenInline, SeenReview, Stage
 
-ROUTES = Routes([*apps.route, *repositories.route, *subjects.route, *reviews.route])
+ROUTES = Routes([*apps.route, *repositories.route, *subjects.route, *reviews.route, *tracker.route])
 _VERDICTS = {"APPROVED": "approve", "CHANGES_REQUESTED": "request_changes", "COMMENTED": "comment"}
 
 

@@ -52,7 +52,7 @@ def remark_document(hub, remark):
     return {"id": int(remark.id), "user": {"login": remark.author}, "body": remark.body, "html_url": url}
 
 
-def _issue_document(hub, item):
+def issue_document(hub, item):
     return {
         "number": item.subject.number,
         "html_url": hub.url(item.subject),
@@ -68,7 +68,7 @@ def _issue_document(hub, item):
 def _pull_document(hub, pull):
     home = {"id": 1, "full_name": hub.path}
     source = {"id": 2, "full_name": f"{pull.fork}/{hub.path.partition('/')[2]}"} if pull.fork else home
-    return _issue_document(hub, pull) | {
+    return issue_document(hub, pull) | {
         "draft": pull.draft,
         "base": {"ref": pull.base_branch, "sha": pull.base, "repo": home},
         "head": {"ref": pull.branch, "sha": pull.head, "repo": source},
@@ -96,7 +96,7 @@ def react(hub, request):
 
 @route(f"GET {REPO}/issues/{{issue_number}}", needs=_by_kind("read"))
 def issue(hub, request):
-    return Response(200, _issue_document(hub, item_of(hub, request)))
+    return Response(200, issue_document(hub, item_of(hub, request)))
 
 
 @route(f"GET {REPO}/issues/{{issue_number}}/comments", needs=_by_kind("read"))

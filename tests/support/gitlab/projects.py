@@ -1,5 +1,7 @@
 """Projects, files, branches, members and jobs."""
 
+from zlib import crc32
+
 from tests.support.fakes.server import Refusal, Response, Routes
 from tests.support.gitlab.parameters import PAGING
 
@@ -10,6 +12,10 @@ HOME_ID = 1
 
 def project_id(lab, fork):
     return HOME_ID + ([lab.owner, lab.bot, lab.stranger].index(fork) + 1 if fork else 0)
+
+
+def user_id(login):
+    return crc32(login.encode())
 
 
 @route("GET /user")
@@ -58,7 +64,7 @@ def members(lab, request):
     if not any(f"{known}/".startswith(f"{source}/") for known in lab.members):
         raise Refusal(404, "404 Group Not Found")
     found = [
-        {"username": login, "state": "active", "access_level": level}
+        {"id": user_id(login), "username": login, "state": "active", "access_level": level}
         for login, level in lab.levels(source).items()
         if request.query.get("query", "").lower() in login.lower()
     ]

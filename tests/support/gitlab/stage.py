@@ -8,12 +8,12 @@ from typing import Any
 from forgehand.forges.records import Repo, Subject
 from tests.support.fakes.server import Refusal, Response, Routes
 from tests.support.fakes.stage import FakeStage, Item
-from tests.support.gitlab import notes, projects, subjects
+from tests.support.gitlab import notes, projects, subjects, tracker
 from tests.support.gitlab.model import DEVELOPER, OWNER, Discussion, Remark, Token
 from tests.support.gitlab.parameters import check_request
 from tests.support.stage import SeenComment, SeenInline, SeenReview, Stage
 
-ROUTES = Routes([*projects.route, *subjects.route, *notes.route])
+ROUTES = Routes([*projects.route, *subjects.route, *notes.route, *tracker.route])
 _EVENTS = {
     "approve": "approved this merge request",
     "request_changes": "requested changes",

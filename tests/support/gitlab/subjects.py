@@ -22,7 +22,7 @@ def diff_refs(lab, pull):
     return {"base_sha": merge_base, "start_sha": pull.base, "head_sha": pull.head}
 
 
-def _document(lab, item):
+def item_document(lab, item):
     document = {
         "iid": item.subject.number,
         "web_url": lab.url(item.subject),
@@ -39,7 +39,7 @@ def _document(lab, item):
 
 @route(f"GET {ISSUE}", public=True)
 def issue(lab, request):
-    return Response(200, _document(lab, item_of(lab, request)))
+    return Response(200, item_document(lab, item_of(lab, request)))
 
 
 @route(f"GET {MERGE_REQUEST}", public=True)
@@ -47,7 +47,7 @@ def merge_request(lab, request):
     pull = item_of(lab, request)
     refs = None if lab.unprepared_reads else diff_refs(lab, pull)
     lab.unprepared_reads = max(lab.unprepared_reads - 1, 0)
-    return Response(200, _document(lab, pull) | {"diff_refs": refs})
+    return Response(200, item_document(lab, pull) | {"diff_refs": refs})
 
 
 @route(
@@ -55,7 +55,7 @@ def merge_request(lab, request):
 )
 def list_merge_requests(lab, request):
     found = [pull for pull in lab.pulls() if pull.is_open and pull.branch == request.query["source_branch"]]
-    return lab.page(request, [_document(lab, pull) for pull in reversed(found)], 20)
+    return lab.page(request, [item_document(lab, pull) for pull in reversed(found)], 20)
 
 
 @route(
@@ -76,7 +76,7 @@ def open_merge_request(lab, request):
         is_pull=True, author=request.user, title=wanted["title"], body="", branch=source, base_branch=target
     )
     pull.body = lab.run_quick_actions(pull, request.user, wanted.get("description", ""))
-    return Response(201, _document(lab, pull) | {"diff_refs": None})
+    return Response(201, item_document(lab, pull) | {"diff_refs": None})
 
 
 def _approvals(lab, pull):

@@ -12,6 +12,7 @@ from urllib.parse import quote, urljoin
 from forgehand.forges.gitea import translate
 from forgehand.forges.gitea.access import Permissions
 from forgehand.forges.gitea.client import READ_CODE, READ_ISSUES, WRITE_CODE, WRITE_ISSUES
+from forgehand.forges.gitea.issues import Issues
 from forgehand.forges.gitea.reviews import Reviews
 from forgehand.forges.http import Api, ForgeError
 from forgehand.forges.records import (
@@ -30,7 +31,7 @@ _LOG_BYTES = 16_000
 _RENDERED = (".md", ".markdown", ".org", ".csv", ".tsv", ".svg")
 
 
-class Gitea(Reviews, Permissions):
+class Gitea(Reviews, Issues, Permissions):
     # The API states no limit on a body. This is the size of the column that holds a review's on MySQL.
     capabilities = Capabilities(max_body=65_535, suggestions=False, replies=False, resolves=False)
 

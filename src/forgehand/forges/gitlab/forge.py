@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from forgehand.failures import ForgehandError
 from forgehand.forges.gitlab import checks, members, translate
+from forgehand.forges.gitlab.issues import Issues
 from forgehand.forges.gitlab.project import READ, WRITE, Project, segment, subject_path
 from forgehand.forges.gitlab.reviews import Reviews
 from forgehand.forges.http import Api, ForgeError
@@ -33,7 +34,7 @@ DIFF_WAITS = (0.25, 0.5, 1, 2, 4, 8, 15)
 """Seconds between looks at a merge request whose diff GitLab is still preparing."""
 
 
-class GitLab:
+class GitLab(Issues):
     # A note holds a million characters, and a review's marker takes a few.
     capabilities = Capabilities(max_body=999_000, suggestions=True, replies=True, resolves=True)
 
