@@ -1,13 +1,10 @@
 """Which repository a forge channel writes to, and with whose token."""
 
 from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager
 
 from forgehand.channels.errand import Errand, secret
 from forgehand.config.outputs import Channel
 from forgehand.failures import ForgehandError
-from forgehand.forges.connect import connect
-from forgehand.forges.forge import Forge
 from forgehand.forges.locate import URL_VARIABLES, is_configured
 from forgehand.forges.records import Repo
 
@@ -28,7 +25,7 @@ def forge_env(channel: Channel, repo: Repo, env: Mapping[str, str]) -> Mapping[s
     return own
 
 
-def open_forge(errand: Errand) -> AbstractAsyncContextManager[Forge]:
+def target_repo(errand: Errand) -> Repo:
     channel, repo = errand.channel, errand.announcement.repo
     if channel.forge and channel.base_url and channel.repository:
         repo = Repo(channel.forge, channel.base_url.rstrip("/"), channel.repository)
@@ -38,4 +35,4 @@ def open_forge(errand: Errand) -> AbstractAsyncContextManager[Forge]:
             "The reviewed code is on no forge, and the channel names no repository.",
             next_step="Give the channel `forge`, `base_url`, `repository` and `token_env`.",
         )
-    return connect(repo, forge_env(channel, repo, errand.env), needs_token=True)
+    return repo

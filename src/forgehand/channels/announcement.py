@@ -27,7 +27,7 @@ class Announcement(Record):
     """None unless the code is on a forge."""
     revision: str | None = None
     branch: str | None = None
-    """The pushed branch or a pull request's head; for Subversion and Perforce, the watched URL or depot."""
+    """A push's problem issues are closed only by a review of the same branch, and never without one."""
 
     @property
     def source(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from forgehand.channels.announcement import Announcement, ReadFile
 from forgehand.channels.errand import Errand, Sleep
-from forgehand.channels.outcome import is_suppressed
+from forgehand.channels.senders import SENDERS
 from forgehand.config.outputs import Author, Channel
 from forgehand.failures import ForgehandError, as_error
 from forgehand.result import Delivery
@@ -32,12 +32,10 @@ async def deliver(
     `env` holds the channel's variables, and the trigger's token as `forges.connect` expects it.
     `read_file` is for code that is on no forge. Without it, that code's problem issues are never closed.
     """
-    if is_suppressed(channel, announcement.result):
-        return Delivery(channel=name, status="suppressed", detail="The review found no problems.")
     errand = Errand(name, channel, announcement, env, announcement.person(authors or {}), read_file, sleep)
     try:
         async with asyncio.timeout(DEADLINE_SECONDS):
-            return await _send(errand)
+            return await SENDERS[channel.kind](errand)
     except TimeoutError:
         error = ForgehandError("channel_unavailable", f"It took more than {DEADLINE_SECONDS} seconds.")
     except Exception as fault:  # noqa: BLE001 - one channel's fault must spare the others
@@ -46,9 +44,3 @@ async def deliver(
     detail = redact(f"{error.message} {error.next_step}")
     _log.warning("Channel %s failed: %s", name, f"{detail}\n{redact(error.details)}".strip())
     return Delivery(channel=name, status="failed", detail=detail, category=error.category)
-
-
-async def _send(errand: Errand) -> Delivery:
-    from forgehand.channels.senders import SENDERS
-
-    return await SENDERS[errand.channel.kind](errand)

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
 from forgehand.channels.announcement import Announcement, ReadFile
+from forgehand.channels.outcome import is_suppressed
 from forgehand.config.outputs import Author, Channel
 from forgehand.failures import ForgehandError
 from forgehand.result import Delivery
@@ -20,6 +21,13 @@ class Errand:
     person: Author
     read_file: ReadFile | None
     sleep: Sleep
+
+    @property
+    def is_quiet(self) -> bool:
+        return is_suppressed(self.channel, self.announcement.result)
+
+    def suppressed(self) -> Delivery:
+        return Delivery(channel=self.name, status="suppressed", detail="The review found no problems.")
 
     def sent(self, detail: str = "", url: str | None = None) -> Delivery:
         return Delivery(channel=self.name, status="sent", detail=detail, url=url)

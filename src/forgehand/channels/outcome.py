@@ -24,8 +24,7 @@ def has_no_problems(result: Result) -> bool:
 
 
 def is_suppressed(channel: Channel, result: Result) -> bool:
-    # A clean review is what closes a problem issue.
-    if channel.kind == "problem_issues" or not has_no_problems(result):
+    if not has_no_problems(result):
         return False
     policy = channel.no_problems or _POLICIES.get(channel.kind, "publish_if_summary")
     return policy == "suppress" or (policy == "publish_if_summary" and not result.summary.strip())

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing
+from typing import TypeVar
 from urllib.parse import unquote
 
 import httpx2
@@ -13,6 +14,8 @@ from forgehand.failures import ForgehandError
 from forgehand.forges.network import client_for
 from forgehand.forges.replies import Reply
 from forgehand.secrets.host import Redactor
+
+T = TypeVar("T")
 
 ATTEMPTS = 5
 MAX_WAIT_SECONDS = 120
@@ -42,7 +45,7 @@ def encode(document: object) -> bytes:
     return json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
-async def persist(attempt: Callable[[], Awaitable[None]], sleep: Sleep) -> None:
+async def persist(attempt: Callable[[], Awaitable[T]], sleep: Sleep) -> T:
     waited = 0.0
     for number in range(ATTEMPTS - 1):
         try:
