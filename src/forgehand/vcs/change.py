@@ -11,7 +11,8 @@ def decode(content: bytes) -> str:
 
 def split_lines(text: str) -> list[str]:
     """Split as version control counts lines: only LF ends one. A CR before it is left off."""
-    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
+    lines = text.removesuffix("\n").split("\n") if text else []
+    return [line.removesuffix("\r") for line in lines] if "\r" in text else lines
 
 
 class Line(NamedTuple):
