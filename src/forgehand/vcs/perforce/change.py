@@ -12,7 +12,7 @@ from forgehand.vcs.perforce.records import Record
 from forgehand.vcs.perforce.source import PerforceSource
 from forgehand.vcs.perforce.touched import BRANCHED, File, files_of, touched_by
 from forgehand.vcs.subversion.central.files import Files, common_folder
-from forgehand.vcs.subversion.central.revision import Revision, revision
+from forgehand.vcs.subversion.central.revision import Revision, assemble
 
 _MOST_FILES_BRANCHED_AS_ADDS = 1_000
 
@@ -46,7 +46,7 @@ def read_changelist(p4: P4, info: Record, depot_path: str, number: int) -> Revis
         base, head = Files(earlier), Files(replace(earlier, changelist=number))
     base.know([*touched.origins.values(), *touched.before.values()])
     head.know(touched.after.values())
-    return revision(
+    return assemble(
         base,
         head,
         touched,

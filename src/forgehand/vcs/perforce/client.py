@@ -47,13 +47,16 @@ class P4:
 
     def greeted(self) -> tuple[Self, Record]:
         """A client with the character set that the server takes, and the server's `info`."""
+        plain = replace(self, options=("-C", "none"))
         try:
-            return self, self.one("info")
-        except ForgehandError as error:
+            info = self.one("info")
+        except (
+            ForgehandError
+        ) as error:  # Only some servers refuse `info` to a client that they would not serve.
             if _NOT_UNICODE not in error.message:
                 raise
-        plain = replace(self, options=("-C", "none"))
-        return plain, plain.one("info")
+            info = plain.one("info")
+        return self if info.get("unicode") == b"enabled" else plain, info
 
     def one(self, *args: str) -> Record:
         """The first record. Without one, a warning is all that there is, and counts as an error."""

@@ -60,13 +60,13 @@ class PerforceSource:
 
     def fetch(self, entries: Sequence[Entry]) -> Iterator[tuple[str, Blob]]:
         printed: dict[str | None, tuple[Record, bytearray]] = {}
-        content = bytearray()
+        content, total = bytearray(), 0
         for record in self.p4.each("print", files=[os.fsencode(entry.version) for entry in entries]):
             if record.get("code") == b"stat":
                 printed[self.depot.path(record["depotFile"])] = record, (content := bytearray())
             else:
                 content += record.get("data", b"")
-                check_size(len(content))
+                check_size(total := total + len(record.get("data", b"")))
         for entry in entries:
             if entry.path not in printed:
                 raise ForgehandError(

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from forgehand.failures import ForgehandError
 from forgehand.vcs.subversion.central.files import Files
-from forgehand.vcs.subversion.central.revision import Revision, Touched, revision
+from forgehand.vcs.subversion.central.revision import Revision, Touched, assemble
 from forgehand.vcs.subversion.client import Credentials, Svn
 from forgehand.vcs.subversion.log import read_log
 from forgehand.vcs.subversion.source import SubversionSource
@@ -21,43 +21,43 @@ _URL = re.compile(
 
 @contextmanager
 def subversion_change(
-    url: str, number: int, credentials: Credentials | None, env: Mapping[str, str]
+    url: str, revision: int, credentials: Credentials | None, env: Mapping[str, str]
 ) -> Iterator[Revision]:
     """Nothing outside the URL is read. A revision that changed nothing inside it has no files."""
     if not _URL.match(url):
-        message = "A Subversion URL starts with https://, http://, svn://, svn+ssh:// or file://, and holds no password."
+        message = "A Subversion URL starts with http(s)://, svn(+ssh):// or file://, and holds no password."
         raise ForgehandError("invalid_config", message)
-    if number < 1:
+    if revision < 1:
         raise ForgehandError("subversion_not_found", "The first revision that changes anything is r1.")
     svn = Svn(credentials, env)
     try:
-        url, folder = _locate(svn, url, number)
+        url, folder = _locate(svn, url, revision)
         exists = True
     except ForgehandError as error:
         if error.category != "subversion_not_found" or _NO_SUCH_REVISION in error.message:
             raise
-        (url, folder), exists = _locate(svn, url, number - 1), False
-    old, new = SubversionSource(svn, url, number - 1), SubversionSource(svn, url, number)
-    base, head, label = Files(old), Files(new), f"r{number} of ^{folder or '/'}"
+        (url, folder), exists = _locate(svn, url, revision - 1), False
+    old, new = SubversionSource(svn, url, revision - 1), SubversionSource(svn, url, revision)
+    base, head, label = Files(old), Files(new), f"r{revision} of ^{folder or '/'}"
     if not exists:
-        yield revision(base, head, Touched(), label=f"{label}, which deletes it", number=number)
+        yield assemble(base, head, Touched(), label=f"{label}, which deletes it", number=revision)
         return
     log = read_log(new, folder)
     touched, remarks = touched_by(log, base, head, old, new)
-    yield revision(
+    yield assemble(
         base,
         head,
         touched,
         label=", which ".join(filter(None, [label, remarks if log.actions else "changes nothing there"])),
-        number=number,
+        number=revision,
         author=log.author,
         description=log.message,
     )
 
 
-def _locate(svn: Svn, url: str, number: int) -> tuple[str, str]:
+def _locate(svn: Svn, url: str, revision: int) -> tuple[str, str]:
     """The URL as svn spells it, and its folder in the repository: empty for the root."""
-    ((entry, _),) = svn.elements({"entry"}, "info", f"{url}@{number}")
+    ((entry, _),) = svn.elements({"entry"}, "info", f"{quote(url, safe='%/:@+[]')}@{revision}")
     if entry.get("kind") != "dir":
         raise ForgehandError("invalid_config", f"{url} is a file. A Subversion URL must name a folder.")
     return entry.findtext("url", ""), unquote(entry.findtext("relative-url", "^/"))[1:].removesuffix("/")

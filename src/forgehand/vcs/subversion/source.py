@@ -1,5 +1,6 @@
 """One revision of one Subversion URL."""
 
+import os
 import posixpath
 import re
 import tempfile
@@ -135,8 +136,8 @@ class SubversionSource:
         if len(held) < limit and spare <= _MOST_SPARE_BYTES_EXPORTED:
             # An export fails on a name that this machine's disk or locale cannot hold, where `cat` does not.
             with suppress(ForgehandError), self._exported(folder) as root:
-                files = {e.path: root / posixpath.relpath(e.path, folder or ".") for e in entries}
-                return {path: file.read_bytes() for path, file in files.items() if file.resolve() == file}
+                files = {entry: root / entry.path.removeprefix(folder).lstrip("/") for entry in entries}
+                return {entry.path: file.read_bytes() for entry, file in files.items() if _holds(file, entry)}
         return {}
 
     @contextmanager
@@ -147,3 +148,7 @@ class SubversionSource:
                 "export", "-q", "--ignore-externals", "--ignore-keywords", self.target(path), f"{copy}@"
             )
             yield copy
+
+
+def _holds(file: Path, entry: Entry) -> bool:
+    return os.path.realpath(file) == str(file) and file.is_file() and file.stat().st_size == entry.size

@@ -13,7 +13,7 @@ from forgehand.vcs.subversion.log import Action, Log, within
 from forgehand.vcs.subversion.source import SubversionSource
 
 # The usual layout, at the repository's root or in a project's folder.
-_BRANCH = re.compile(r"(?:/[^/]+)??/(?:trunk|(?:branches|tags)/[^/]+)(?=/|\Z)")
+_BRANCH = re.compile(r"(?:/(?!trunk/)[^/]+)??/(?:trunk|(?:branches|tags)/[^/]+)(?=/|\Z)")
 _MOST_REMARKS = 3
 
 
@@ -33,8 +33,7 @@ def touched_by(
             "subversion_refused", f"{unread[0]} was changed, but its folder cannot be listed."
         )
     sources = {path: source for path in after if (source := _source(log, path))}
-    known = base.entries([*files, *ended])
-    before = _walk(base, [path for path in ended if path not in known]) | known
+    before = base.entries([*files, *ended]) | _walk(base, ended)
     known = base.entries(sources.values())
     origins = {path: known[source] for path, source in sources.items() if source in known}
 
@@ -54,7 +53,8 @@ def touched_by(
         modes,
         _branch(log),
     )
-    return touched, " and ".join(list(remarks.values())[:_MOST_REMARKS])
+    more = [f"{len(remarks) - _MOST_REMARKS} more"] if len(remarks) > _MOST_REMARKS else []
+    return touched, " and ".join([*sorted(remarks.values())[:_MOST_REMARKS], *more])
 
 
 def _walk(files: Files, folders: Collection[str]) -> dict[str, Entry]:
@@ -91,7 +91,7 @@ def _source(log: Log, path: str) -> str | None:
 
 def _branch(log: Log) -> str:
     """Under a URL that holds many branches, the one that was changed."""
-    paths = [f"{path}/" if action.is_folder else path for path, action in log.actions.items()]
+    paths = [posixpath.join(path, "") if action.is_folder else path for path, action in log.actions.items()]
     found = _BRANCH.match(f"{log.folder}/{common_folder(paths)}")
     return (found and within(log.folder, found[0])) or ""
 

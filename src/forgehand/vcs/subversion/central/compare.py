@@ -28,7 +28,7 @@ class _Patience(SequenceMatcher[bytes]):
     """Difflib takes quadratic time, so it gets only the gaps between lines that occur once on each side."""
 
     def __init__(self, old: list[bytes], new: list[bytes]) -> None:
-        super().__init__()
+        super().__init__(None, [], [])
         self._old, self._new = old, new
 
     def get_matching_blocks(self) -> list[Match]:

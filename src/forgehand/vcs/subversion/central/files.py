@@ -73,7 +73,8 @@ class Files:
     def walk(self, directories: Collection[str], limit: int) -> list[Entry]:
         """The files at any depth. More than `limit` of them means that there may be others."""
         with self._lock:
-            if wanted := outermost({folder for folder in directories if not self._was_walked(folder)}):
+            self.entries(directories)
+            if wanted := _outermost({folder for folder in directories if not self._was_walked(folder)}):
                 found = self.source.walk(wanted, limit + 1)
                 self._keep(found)
                 if len(found) > limit:
@@ -98,7 +99,9 @@ class Files:
 
     def _keep(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
-            self._entries.setdefault(entry.path, entry)
+            # Asked to list a file, svn answers as if it were a folder that held itself.
+            if posixpath.dirname(entry.path) not in self._entries:
+                self._entries.setdefault(entry.path, entry)
 
     def _was_walked(self, folder: str) -> bool:
         return not self._walked.isdisjoint((folder, *folders_above(folder)))
@@ -111,7 +114,7 @@ def folders_above(path: str) -> Iterator[str]:
         yield path
 
 
-def outermost(folders: set[str]) -> list[str]:
+def _outermost(folders: set[str]) -> list[str]:
     return sorted(folder for folder in folders if folders.isdisjoint(folders_above(folder)))
 
 

@@ -1,10 +1,8 @@
 """From the files that a revision touched to a change."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 from forgehand.failures import ForgehandError
 from forgehand.vcs.change import Change, FileChange, Tree, decode
@@ -19,16 +17,6 @@ from forgehand.vcs.subversion.central.tree import ServerTree, narrow_view, wide_
 class Revision(Change):
     author: str = ""
     """The user's name on the server. Empty for an anonymous commit."""
-
-
-class WorkingCopy(Protocol):
-    @property
-    def root(self) -> Path: ...
-
-    def change(self, number: int) -> AbstractContextManager[Revision]: ...
-
-    def pristine(self, path: str) -> bytes | None:
-        """A file as it came from the server."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +45,7 @@ class _Pair(NamedTuple):
         return not travelled and not self.new.is_opaque
 
 
-def revision(
+def assemble(
     base: Files,
     head: Files,
     touched: Touched,
