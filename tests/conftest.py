@@ -7,9 +7,12 @@ pytest_plugins = [
     "tests.support.model",
     # One line for each module of tests/support that holds fixtures.
     "tests.support.repos",
+    "tests.support.subversion",
+    "tests.support.perforce",
     "tests.support.stage",
     "tests.support.gitea",
     "tests.support.reviews",
+    "tests.support.ci",
     "tests.support.github",
     "tests.support.gitlab",
 ]

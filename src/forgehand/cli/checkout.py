@@ -16,11 +16,20 @@ from forgehand.tasks.settings import configure, refuse_misnamed_settings
 from forgehand.vcs.change import Tree
 from forgehand.vcs.git import Git
 from forgehand.vcs.local import checkout_root, uncommitted_file
+from forgehand.vcs.subversion.central.local import WorkingCopy, is_uncommitted
 
 
 def flag_layers(model: str | None, assignments: Sequence[str]) -> list[Layer]:
     layers = [Layer("--set", "operator", _assigned(assignment)) for assignment in assignments]
     return [*layers, Layer("--model", "operator", validate({"model": model}, "--model", Settings))]
+
+
+async def configure_working_copy(flags: Sequence[Layer], copy: WorkingCopy, trusted: Tree) -> Configuration:
+    """From `trusted`, unless the user has uncommitted edits to the working copy's file."""
+    refuse_misnamed_settings(trusted.read)
+    is_edited = is_uncommitted(copy, SETTINGS_FILE)
+    content = (copy.root / SETTINGS_FILE).read_bytes() if is_edited else trusted.read(SETTINGS_FILE)
+    return await configure(os.environ, content, None, flags)
 
 
 async def configure_checkout(flags: Sequence[Layer], trusted: Tree | None = None) -> Configuration:

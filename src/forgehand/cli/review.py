@@ -14,6 +14,7 @@ from forgehand.cli import options
 @click.option("--head", metavar="REF", help="Review this commit and not the work tree.")
 @click.option("--staged", is_flag=True, help="Review what is staged.")
 @click.option("--patch", metavar="FILE", help="Review a patch; - reads standard input.")
+@click.option("--revision", metavar="N", help="Review a Subversion revision or a Perforce changelist.")
 @click.option("--post", is_flag=True, help="Post the review on the pull request.")
 @click.option("--dry-run", is_flag=True, help="Show what would be sent and its cost, and send nothing.")
 @click.option("--no-cache", is_flag=True, help="Look again at files that were already reviewed.")

@@ -1,6 +1,7 @@
 """The work of `forgehand review`."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -10,10 +11,10 @@ from pathlib import Path
 import click
 
 from forgehand.blocking import entered
-from forgehand.cli.checkout import configure_checkout, flag_layers
+from forgehand.cli.checkout import configure_checkout, configure_working_copy, flag_layers
 from forgehand.cli.output import write_json, write_result
 from forgehand.cli.process import live_progress, load_meanwhile, run_to_end
-from forgehand.config.layers import Configuration
+from forgehand.config.layers import Configuration, Layer
 from forgehand.failures import ForgehandError
 from forgehand.forges.locate import locate
 from forgehand.models.spec import ModelSpec
@@ -31,6 +32,7 @@ from forgehand.tasks.settings import configure_remote
 from forgehand.templating import plural
 from forgehand.vcs.change import Change
 from forgehand.vcs.local import checkout_root, local_change
+from forgehand.vcs.subversion.central.local import find_working_copy, needs_revision
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,7 @@ class ReviewCommand:
     head: str | None
     staged: bool
     patch: str | None
+    revision: str | None
     post: bool
     dry_run: bool
     no_cache: bool
@@ -71,10 +74,10 @@ class ReviewCommand:
         return 0
 
     def _refuse_conflicts(self) -> None:
-        sources = {"a pull request's URL": self.url, "--patch": self.patch, "--base": self.base}
-        sources |= {"--staged": "yes" if self.staged else None, "--head": self.head}
+        sources = {"a pull request's URL": self.url, "--patch": self.patch, "--revision": self.revision}
+        sources |= {"--base": self.base, "--staged": "yes" if self.staged else None, "--head": self.head}
         given = [name for name, value in sources.items() if value]
-        if (self.url or self.patch) and len(given) > 1:
+        if (self.url or self.patch or self.revision) and len(given) > 1:
             raise ForgehandError("invalid_usage", f"{given[1]} does not go with {given[0]}; give one.")
         if self.post and not self.url:
             raise ForgehandError("invalid_usage", "--post needs the URL of a pull request.")
@@ -82,10 +85,31 @@ class ReviewCommand:
     async def _checkout(self, host: Host) -> Result | Preview:
         host.progress("Reading the change")
         flags = flag_layers(self.model, self.assignments)
+        if self.revision is not None:
+            return await self._revision(host, self.revision, flags)
+        if not self.patch and needs_revision(Path.cwd(), host.env):
+            message = "This is a Subversion working copy or a Perforce workspace, not a git checkout."
+            raise ForgehandError(
+                "invalid_usage", message, next_step="Name what to review with `--revision N`."
+            )
         # Settings that do not depend on the change are read first, so that the model loads while git works.
         task = None if self.head else self._task(host, await configure_checkout(flags))
         async with entered(self._local_change()) as change:
             task = task or self._task(host, await configure_checkout(flags, change.trusted))
+            return await (task.preview(change) if self.dry_run else task.run(change))
+
+    async def _revision(self, host: Host, revision: str, flags: Sequence[Layer]) -> Result | Preview:
+        if not (number := re.fullmatch(r"[rR]?([0-9]{1,18})", revision.strip())):
+            raise ForgehandError(
+                "invalid_usage", f"--revision takes a number, such as 123 or r123, not `{revision}`."
+            )
+        if not (copy := find_working_copy(Path.cwd(), host.env)):
+            message = "--revision needs a Subversion working copy or a Perforce workspace."
+            raise ForgehandError(
+                "invalid_usage", message, next_step="For a git commit, use `--head` and `--base`."
+            )
+        async with entered(copy.change(int(number[1]))) as change:
+            task = self._task(host, await configure_working_copy(flags, copy, change.trusted), copy.root)
             return await (task.preview(change) if self.dry_run else task.run(change))
 
     async def _pull_request(self, host: Host, url: str) -> Result | Preview:
@@ -107,8 +131,8 @@ class ReviewCommand:
             await PullReviewTask(task, forge, pull, tracking).run(run, post=self.post)
             return await run.finish()
 
-    def _task(self, host: Host, configuration: Configuration) -> ReviewTask:
-        root = checkout_root(Path.cwd()) if self.reports else None
+    def _task(self, host: Host, configuration: Configuration, root: Path | None = None) -> ReviewTask:
+        root = root or (checkout_root(Path.cwd()) if self.reports else None)
         request = Request(
             steering=" ".join(self.words[1:] if self.url else self.words),
             linter_findings=[finding for report in self.reports for finding in read_sarif(report, root)],
