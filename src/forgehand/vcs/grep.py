@@ -13,7 +13,7 @@ from forgehand.vcs.paths import inside
 
 _T = TypeVar("_T")
 _PATIENCE = 20_000
-_WORDS_A_PASS = 1000
+_BYTES_A_PASS = 20_000
 """PCRE refuses a pattern that compiles to over 64 KB."""
 
 
@@ -43,9 +43,10 @@ def search(git: Git, tree: str, pattern: str, glob: str, limit: int) -> list[Mat
 def find_words(git: Git, tree: str, words: Collection[str], suffixes: Collection[str]) -> list[Match]:
     pathspecs = [f"*{suffix}" for suffix in suffixes]
     ordered = sorted(words)
+    passes = 1 + sum(len(word.encode(errors="replace")) + 4 for word in words) // _BYTES_A_PASS
     found: set[Match] = set()
-    for start in range(0, len(ordered), _WORDS_A_PASS):
-        found.update(_find(git, tree, WordLines(ordered[start : start + _WORDS_A_PASS]), pathspecs))
+    for start in range(passes):
+        found.update(_find(git, tree, WordLines(ordered[start::passes]), pathspecs))
     return sorted(found)
 
 

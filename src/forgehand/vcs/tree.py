@@ -41,6 +41,9 @@ class GitTree:
         entry = self.entry(path)
         if entry is None or entry.mode in (DIRECTORY, SUBMODULE):
             return None
+        return self.content(entry)
+
+    def content(self, entry: Entry) -> bytes | None:
         return self._store.objects.read(entry.oid)
 
     def paths(self, directory: str = "") -> Sequence[str]:
@@ -56,10 +59,10 @@ class GitTree:
         ]
 
     def search(self, pattern: str, *, glob: str = "", limit: int = 100) -> Sequence[Match]:
-        return grep.search(self._store.git, self._root.oid, pattern, glob, limit)
+        return grep.search(self._store.git, self.root.oid, pattern, glob, limit)
 
     def find_words(self, words: Collection[str], *, suffixes: Collection[str] = ()) -> Sequence[Match]:
-        return grep.find_words(self._store.git, self._root.oid, words, suffixes)
+        return grep.find_words(self._store.git, self.root.oid, words, suffixes)
 
     def blame(self, path: str, first: int, last: int) -> Sequence[Blame]:
         entry = self.entry(path)
@@ -82,7 +85,7 @@ class GitTree:
         """What a path leads to. With `links=0`, none is followed, and a link is itself the answer."""
         if inside(path) is None:
             return None
-        trail, pending = [self._root], path.split("/")[::-1]
+        trail, pending = [self.root], path.split("/")[::-1]
         while pending:
             name = pending.pop()
             if trail[-1].mode != DIRECTORY or (name == ".." and len(trail) == 1):
@@ -94,7 +97,7 @@ class GitTree:
             elif (entry := self._listing(trail[-1]).get(name)) is None:
                 return None
             elif entry.mode == SYMLINK and links:
-                target = path_text(self._store.objects.read(entry.oid) or b"/")
+                target = path_text(self.content(entry) or b"/")
                 links -= 1
                 if target.startswith("/") or not links:
                     return None
@@ -115,7 +118,7 @@ class GitTree:
         return self._listings[directory.path]
 
     @cached_property
-    def _root(self) -> Entry:
+    def root(self) -> Entry:
         if self.oid != self.commit:
             return Entry(DIRECTORY, self.oid, b"")
         header = self._store.objects.read(self.oid) or b""

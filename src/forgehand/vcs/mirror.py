@@ -1,0 +1,170 @@
+"""A pull request's change, read from a cached mirror that holds no more than its reviews have needed."""
+
+import fcntl
+import hashlib
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from forgehand.failures import ForgehandError
+from forgehand.vcs.change import Change
+from forgehand.vcs.diff import diff
+from forgehand.vcs.git import FETCH, Git, create_bare
+from forgehand.vcs.history import History
+from forgehand.vcs.store import open_store
+from forgehand.vcs.tree import committed
+
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_NOT_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]")
+_LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock", "objects/*.lock", "objects/pack/tmp_*", "objects/pack/*.keep")
+_SETTINGS = {
+    # A pack arrives whole or not at all, and housekeeping finishes while the lock is held.
+    "fetch.unpackLimit": "1",
+    "maintenance.auto": "true",
+    "maintenance.autoDetach": "false",
+    "gc.autoDetach": "false",
+    "gc.pruneExpire": "2.weeks.ago",
+    "gc.writeCommitGraph": "false",
+    # A refused token must not make git ask for, or erase, the user's own credentials.
+    "credential.helper": "",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Remote:
+    url: str
+    authorization: str | None = field(default=None, repr=False)
+    """The value of the Authorization header."""
+
+
+@contextmanager
+def pull_change(
+    cache: Path,
+    remote: Remote,
+    *,
+    head_ref: str,
+    head_sha: str,
+    base_branch: str,
+    merge_base: str | None,
+    label: str,
+    description: str,
+    base_sha: str | None = None,
+    env: Mapping[str, str] = os.environ,
+) -> Iterator[Change]:
+    """`base_sha` is the base branch's current tip, if known. With it, a second review needs no network."""
+    base_ref = f"refs/heads/{base_branch}"
+    _validate([head_ref, base_ref], [head_sha, *filter(None, (base_sha, merge_base))])
+    mirror = _Mirror(cache, remote, "sha256" if len(head_sha) == 64 else "sha1", env)
+    with mirror.locked() as lock:
+        held = set(mirror.tips().values())
+        wanted = [ref for ref, sha in ((head_ref, head_sha), (base_ref, base_sha)) if sha not in held]
+        tips = mirror.fetch_tips(lock, wanted, merge_base if merge_base not in held else None)
+    if (head := tips.get(_kept(head_ref)) if head_ref in wanted else head_sha) != head_sha:
+        raise ForgehandError("head_moved", f"{head_ref} is at {head}, and the forge named {head_sha}.")
+    tip = base_sha if base_sha and base_ref not in wanted else tips[_kept(base_ref)]
+    deepen = partial(mirror.deepen, [head_ref, base_ref])
+    history = History(mirror.git, mirror.git.directory, deepen, deepen_for_blame=True)
+    start = (
+        merge_base
+        if merge_base and merge_base in held | {*tips.values()}
+        else history.merge_base(tip, head_sha)
+    )
+    with open_store(history, mirror.object_format) as store:
+        yield Change(
+            files=diff(store, start, head_sha),
+            base=committed(store, start),
+            head=committed(store, head_sha),
+            trusted=committed(store, tip),
+            label=label,
+            head_revision=head_sha,
+            description=description,
+        )
+
+
+def _validate(refs: list[str], shas: list[str]) -> None:
+    wrong = [ref for ref in refs if _NOT_IN_A_REF.search(ref)]
+    wrong += [sha for sha in shas if not _OBJECT_ID.fullmatch(sha)]
+    if wrong:
+        raise ForgehandError("fetch_failed", f"The forge named {wrong[0]!r}, which is no branch or commit.")
+
+
+def _kept(name: str) -> str:
+    """The mirror's ref for a remote one. Hashed, as `a`, `a/b` and `A` could not all be files."""
+    return f"refs/kept/{_digest(name)}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+class _Mirror:
+    def __init__(self, cache: Path, remote: Remote, object_format: str, env: Mapping[str, str]) -> None:
+        self.object_format = object_format
+        self._url = re.sub(r"^(https?://)[^/]*@", r"\1", remote.url)
+        self._authorization = (remote.authorization or "").strip()
+        git_dir = cache.absolute() / f"{_digest(self._url)}-{object_format}.git"
+        self.git = Git.at(git_dir, env).with_env(GIT_DIR=str(git_dir)).with_settings(_SETTINGS)
+
+    @contextmanager
+    def locked(self) -> Iterator[int]:
+        """Fetches inherit the lock, so one that outlives a killed parent still keeps others out."""
+        git_dir = self.git.directory
+        git_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (git_dir / "in-use").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (git_dir / "HEAD").exists():
+                create_bare(git_dir, self.object_format)
+            yield lock.fileno()
+
+    def tips(self) -> dict[str, str]:
+        """Refs are written last, so a commit that has one is complete."""
+        listing = self.git.text("for-each-ref", "--format=%(refname) %(objectname)", "refs/kept")
+        return dict(row.split() for row in listing.splitlines())
+
+    def fetch_tips(self, lock: int, refs: list[str], commit: str | None) -> dict[str, str]:
+        """Fetch without history. A server may refuse to send a commit by its id; the refs then come alone."""
+        if commit:
+            with suppress(_Refused):
+                self._fetch(lock, "--depth=1", [f"+{name}:{_kept(name)}" for name in (*refs, commit)])
+                return self.tips()
+        if refs:
+            self._fetch(lock, "--depth=1", [f"+{ref}:{_kept(ref)}" for ref in refs])
+        return self.tips() if refs else {}
+
+    def deepen(self, refs: list[str], amount: str) -> None:
+        with self.locked() as lock:
+            if (self.git.directory / "shallow").exists():
+                self._fetch(lock, amount, [f"+{ref}:{_kept(ref)}" for ref in refs])
+
+    def _fetch(self, lock: int, amount: str, refspecs: list[str]) -> None:
+        for pattern in _LEFT_BY_A_KILL:
+            for path in self.git.directory.glob(pattern):
+                path.unlink()
+        done = self._connected().attempt(*FETCH, amount, "--", self._url, *refspecs, pass_fds=(lock,))
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip()
+            if self._authorization:
+                said = said.replace(self._authorization.split()[-1], "***")
+            kind = _Refused if re.search("unadvertised object|not our ref", said) else ForgehandError
+            raise kind("fetch_failed", f"Fetching {self._url} failed: {said[-2000:]}")
+
+    def _connected(self) -> Git:
+        settings = {}
+        if self._authorization:
+            # Keyed by URL, so that no `insteadOf` rule carries the header elsewhere. After a redirect
+            # git would send it to the new host.
+            settings[f"http.{self._url}.extraHeader"] = f"Authorization: {self._authorization}"
+            settings[f"http.{self._url}.followRedirects"] = "false"
+        # The forge's API is reached with this bundle, which most builds of git do not look for.
+        bundle = self.git.env.get("SSL_CERT_FILE")
+        if bundle and not self.git.attempt("config", "--get-urlmatch", "http.sslCAInfo", self._url).stdout:
+            settings["http.sslCAInfo"] = bundle
+        return self.git.with_settings(settings)
+
+
+class _Refused(ForgehandError):
+    """The server will not send a commit by its id."""
