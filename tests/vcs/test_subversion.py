@@ -217,7 +217,7 @@ def test_a_partial_view_says_nothing_to_the_checks_of_a_removed_name(svn, monkey
     revision = svn.commit({"trunk/a/lib.py": "other = 1\n"})
     whole = read(svn, revision).head.find_words(["tally"], suffixes=[".py"])
     assert [match.path for match in whole] == ["a/use.py", "b/lib.py"]
-    monkeypatch.setattr("forgehand.vcs.subversion.central.tree.MOST_FILES_SEARCHED", 2)
+    monkeypatch.setattr("forgehand.vcs.central.tree.MOST_FILES_SEARCHED", 2)
     head = read(svn, revision).head
     assert [match.text for match in head.find_words(["tally", "other"], suffixes=[".py"])] == [
         "other = 1",

@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from forgehand.vcs.central.compare import compare
 from forgehand.vcs.change import decode, split_lines
-from forgehand.vcs.subversion.central.compare import compare
 
 TEXTS = st.lists(
     st.sampled_from([b"\n", b"}\n", b"a\r\n", b"\x0c", *(b"%d\n" % n for n in range(15))]), max_size=40

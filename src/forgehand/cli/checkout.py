@@ -13,10 +13,10 @@ from forgehand.failures import ForgehandError
 from forgehand.forges.locate import locate_remote
 from forgehand.forges.records import Repo
 from forgehand.tasks.settings import configure, refuse_misnamed_settings
+from forgehand.vcs.central.local import WorkingCopy, is_uncommitted
 from forgehand.vcs.change import Tree
 from forgehand.vcs.git import Git
 from forgehand.vcs.local import checkout_root, uncommitted_file
-from forgehand.vcs.subversion.central.local import WorkingCopy, is_uncommitted
 
 
 def flag_layers(model: str | None, assignments: Sequence[str]) -> list[Layer]:

@@ -30,9 +30,9 @@ from forgehand.tasks.host import Host
 from forgehand.tasks.review import ReviewTask
 from forgehand.tasks.settings import configure_remote
 from forgehand.templating import plural
+from forgehand.vcs.central.local import find_working_copy, needs_revision
 from forgehand.vcs.change import Change
 from forgehand.vcs.local import checkout_root, local_change
-from forgehand.vcs.subversion.central.local import find_working_copy, needs_revision
 
 
 @dataclass(frozen=True, slots=True)

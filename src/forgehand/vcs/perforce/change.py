@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from forgehand.failures import ForgehandError
+from forgehand.vcs.central.files import Files, common_folder
+from forgehand.vcs.central.revision import Revision, assemble
 from forgehand.vcs.limits import check_count
 from forgehand.vcs.perforce.client import P4, Connection, text
 from forgehand.vcs.perforce.depot import Depot
 from forgehand.vcs.perforce.records import Record
 from forgehand.vcs.perforce.source import PerforceSource
 from forgehand.vcs.perforce.touched import BRANCHED, File, files_of, touched_by
-from forgehand.vcs.subversion.central.files import Files, common_folder
-from forgehand.vcs.subversion.central.revision import Revision, assemble
 
 _MOST_FILES_BRANCHED_AS_ADDS = 1_000
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Self
 
 from forgehand.failures import ForgehandError
+from forgehand.vcs.central.process import running, without
 from forgehand.vcs.perforce.records import MAX_RECORD_BYTES, Record, read_records
-from forgehand.vcs.subversion.central.process import running, without
 
 _FAILED = 3
 """The lowest severity of a real error. "No such file" is a warning."""

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from forgehand.failures import ForgehandError
+from forgehand.vcs.central.files import Blob, Entry, folders_above
 from forgehand.vcs.change import Blame
 from forgehand.vcs.limits import MAX_READ_BYTES, check_size
 from forgehand.vcs.perforce.client import P4, text
 from forgehand.vcs.perforce.depot import Depot
 from forgehand.vcs.perforce.records import Record
-from forgehand.vcs.subversion.central.files import Blob, Entry, folders_above
 
 DELETIONS = ("delete", "move/delete")
 _WITHOUT_CONTENT = ("purge", "archive")

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import count, takewhile
 from typing import NamedTuple
 
+from forgehand.vcs.central.files import Entry
+from forgehand.vcs.central.revision import Touched
 from forgehand.vcs.perforce.client import text
 from forgehand.vcs.perforce.depot import Depot
 from forgehand.vcs.perforce.records import Record
 from forgehand.vcs.perforce.source import DELETIONS, PerforceSource, entry_of
-from forgehand.vcs.subversion.central.files import Entry
-from forgehand.vcs.subversion.central.revision import Touched
 
 BRANCHED = ("branch", "import")
 _ADDITIONS = ("add", "move/add", *BRANCHED)

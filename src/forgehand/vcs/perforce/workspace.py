@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forgehand.failures import ForgehandError
+from forgehand.vcs.central.revision import Revision
 from forgehand.vcs.perforce.change import read_changelist
 from forgehand.vcs.perforce.client import P4, text
 from forgehand.vcs.perforce.records import Record
-from forgehand.vcs.subversion.central.revision import Revision
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from urllib.parse import quote, unquote
 
 from forgehand.failures import ForgehandError
-from forgehand.vcs.subversion.central.files import Files
-from forgehand.vcs.subversion.central.revision import Revision, Touched, assemble
+from forgehand.vcs.central.files import Files
+from forgehand.vcs.central.revision import Revision, Touched, assemble
 from forgehand.vcs.subversion.client import Credentials, Svn
 from forgehand.vcs.subversion.log import read_log
 from forgehand.vcs.subversion.source import SubversionSource

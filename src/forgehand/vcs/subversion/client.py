@@ -11,7 +11,7 @@ from typing import IO, cast
 from xml.etree.ElementTree import Element, XMLPullParser
 
 from forgehand.failures import ForgehandError
-from forgehand.vcs.subversion.central.process import running, without
+from forgehand.vcs.central.process import running, without
 
 _CATEGORIES = {
     "subversion_refused": re.compile(r"\bE(?:170001|175013|215004|220001)\b"),

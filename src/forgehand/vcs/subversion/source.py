@@ -12,9 +12,9 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from forgehand.failures import ForgehandError
+from forgehand.vcs.central.files import Blob, Entry, common_folder
 from forgehand.vcs.change import Blame
 from forgehand.vcs.limits import MAX_FILES
-from forgehand.vcs.subversion.central.files import Blob, Entry, common_folder
 from forgehand.vcs.subversion.client import Svn, batches
 
 _FEWEST_FILES_EXPORTED = 40

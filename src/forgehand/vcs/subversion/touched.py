@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from forgehand.failures import ForgehandError
+from forgehand.vcs.central.files import Entry, Files, common_folder, folders_above
+from forgehand.vcs.central.revision import Touched
 from forgehand.vcs.limits import MAX_FILES, check_count
-from forgehand.vcs.subversion.central.files import Entry, Files, common_folder, folders_above
-from forgehand.vcs.subversion.central.revision import Touched
 from forgehand.vcs.subversion.log import Action, Log, within
 from forgehand.vcs.subversion.source import SubversionSource
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from forgehand.failures import ForgehandError
-from forgehand.vcs.subversion.central.revision import Revision
+from forgehand.vcs.central.revision import Revision
 from forgehand.vcs.subversion.change import subversion_change
 from forgehand.vcs.subversion.client import Svn
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
 
+from forgehand.vcs.central.files import Entry, Files, folders_above
 from forgehand.vcs.change import Blame, FileChange, Match
 from forgehand.vcs.limits import MAX_FILES
 from forgehand.vcs.memory import MemoryTree
 from forgehand.vcs.paths import inside
-from forgehand.vcs.subversion.central.files import Entry, Files, folders_above
 
 MOST_FILES_SEARCHED = 5_000
 _MOST_NEIGHBOURS = 300

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from forgehand.failures import ForgehandError
+from forgehand.vcs.central.compare import compare
+from forgehand.vcs.central.files import Blob, Entry, Files
+from forgehand.vcs.central.tree import ServerTree, narrow_view, wide_view
 from forgehand.vcs.change import Change, FileChange, Tree, decode
 from forgehand.vcs.limits import MAX_READ_BYTES, check_count, check_size
 from forgehand.vcs.paths import is_binary
-from forgehand.vcs.subversion.central.compare import compare
-from forgehand.vcs.subversion.central.files import Blob, Entry, Files
-from forgehand.vcs.subversion.central.tree import ServerTree, narrow_view, wide_view
 
 
 @dataclass(frozen=True, slots=True)
