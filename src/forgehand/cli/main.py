@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from forgehand.cli import config, explain, review, runs
+from forgehand.cli import action, ask, config, doctor, explain, implement, init, review, runs
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
 
@@ -18,7 +18,18 @@ def forgehand() -> None:
     """Review code changes with a model of your choice, in a checkout or on your forge."""
 
 
-for command in (review.review, runs.runs, runs.view, config.config, explain.explain):
+for command in (
+    review.review,
+    ask.ask,
+    implement.implement,
+    runs.runs,
+    runs.view,
+    config.config,
+    explain.explain,
+    action.action,
+    init.init,
+    doctor.doctor,
+):
     forgehand.add_command(command)
 
 

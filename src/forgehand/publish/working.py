@@ -12,9 +12,22 @@ from forgehand.publish.tracking import TrackingComment
 REFRESH_SECONDS = 15.0
 
 
+def run_marker(run_id: str) -> str:
+    """Stands in a comment while that run is under way, so that a clean-up can tell whose comment it is."""
+    return f"<!-- forgehand:working {run_id} -->"
+
+
+def describe(doing: str, done: int, total: int) -> str:
+    return f"{doing}: {done} of {total} parts done" if total > 1 else doing
+
+
+async def say_working(tracking: TrackingComment, run_id: str, doing: str, logs: str | None) -> None:
+    await tracking.write(f"{markdown.working(doing, logs)}\n\n{run_marker(run_id)}", working=True)
+
+
 @asynccontextmanager
 async def showing_progress(
-    tracking: TrackingComment, logs: str | None, also: Progress
+    tracking: TrackingComment, run_id: str, logs: str | None, also: Progress
 ) -> AsyncIterator[Progress]:
     """The first write comes before any work, so a token that cannot comment costs nothing at a provider."""
     latest = shown = "Starting"
@@ -22,7 +35,7 @@ async def showing_progress(
 
     def progress(doing: str, done: int = 0, total: int = 0) -> None:
         nonlocal latest
-        latest = f"{doing}: {done} of {total} parts done" if total > 1 else doing
+        latest = describe(doing, done, total)
         also(doing, done, total)
 
     async def refresh() -> None:
@@ -33,9 +46,9 @@ async def showing_progress(
             if latest != shown and not finished.is_set():
                 shown = latest
                 with suppress(ForgehandError):  # The final write reports it, if it lasts.
-                    await tracking.write(markdown.working(shown, logs), working=True)
+                    await say_working(tracking, run_id, shown, logs)
 
-    await tracking.write(markdown.working(shown, logs), working=True)
+    await say_working(tracking, run_id, shown, logs)
     refreshing = asyncio.create_task(refresh())
     try:
         yield progress

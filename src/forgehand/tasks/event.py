@@ -1,19 +1,21 @@
 """From a forge's event to a finished run, for the action and the server alike."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from forgehand.config.layers import Configuration, Layer, combine
-from forgehand.failures import ForgehandError, docs_location
-from forgehand.forges.events import Event, Ignored
+from forgehand.config.schema import Settings
+from forgehand.failures import ForgehandError, as_error, docs_location
+from forgehand.forges.events import Event, Ignored, Remark
 from forgehand.forges.forge import Forge
 from forgehand.forges.records import PullRequest
 from forgehand.models.choice import choose_models
 from forgehand.publish import markdown
 from forgehand.publish.history import History
 from forgehand.publish.tracking import TrackingComment
-from forgehand.publish.working import showing_progress
+from forgehand.publish.working import say_working, showing_progress
 from forgehand.result import Failure, Result
 from forgehand.runs.run import Run
 from forgehand.secrets.documents import redacted
@@ -21,12 +23,16 @@ from forgehand.tasks.host import Host
 from forgehand.tasks.intent import read_intent
 from forgehand.tasks.job import Job
 from forgehand.tasks.pull_review import review_job
-from forgehand.tasks.settings import configure_remote
+from forgehand.tasks.settings import configure, configure_remote
+from forgehand.tasks.writing_modes import WRITING_MODES
 from forgehand.triggers.decision import Start
 from forgehand.triggers.facts import Facts, Standing
 from forgehand.triggers.triage import triage
 
-MODES: dict[str, Callable[[Job], Awaitable[None]]] = {"review": review_job}
+MODES: dict[str, Callable[[Job], Awaitable[None]]] = {"review": review_job, **WRITING_MODES}
+
+_ANSWERED = ("no_write_access", "writer_unverified")
+"""Refusals of people who may start a run. To answer any other would let a stranger make forgehand post."""
 
 
 async def record_skip(host: Host, target: str, ignored: Ignored) -> Result:
@@ -35,13 +41,27 @@ async def record_skip(host: Host, target: str, ignored: Ignored) -> Result:
     return await run.finish()
 
 
+def failure_of(raised: BaseException, host: Host) -> Failure:
+    """For an error that no run caught."""
+    failure = Failure.of(as_error(raised), docs_location(host.env))
+    return Failure(**redacted(failure.model_dump(), host.redact))
+
+
 class EventTask:
-    def __init__(self, host: Host, forge: Forge, event: Event, flags: Sequence[Layer] = ()) -> None:
+    def __init__(
+        self,
+        host: Host,
+        forge: Forge,
+        event: Event,
+        flags: Sequence[Layer] = (),
+        on_settings: Callable[[Settings], None] = lambda settings: None,
+    ) -> None:
         """The event has passed `screen`."""
         self._host = host
         self._forge = forge
         self._event = event
         self._flags = flags
+        self._on_settings = on_settings
         self._facts = Facts()
         self._comments: dict[str, TrackingComment] = {}
 
@@ -52,30 +72,39 @@ class EventTask:
         target = pull.url if pull else f"{self._forge.repo.url}/issues/{subject.number}"
         self._facts = Facts(pull=pull)
         configuration, error = await self._configure(pull)
+        self._on_settings(configuration.settings)
         start = await self._decide(configuration)
         if isinstance(start, Ignored):
             if error:
                 raise error
-            return await record_skip(self._host, target, start)
+            return await self._decline(target, start)
         await self._acknowledge(start)
         try:
             run = await self._start(start, target, configuration, error)
-        except ForgehandError as refusal:
-            failure = Failure.of(refusal, docs_location(self._host.env))
-            failure = Failure(**redacted(failure.model_dump(), self._host.redact))
+        except (Exception, asyncio.CancelledError) as refusal:
+            text = markdown.could_not_finish(failure_of(refusal, self._host), self._host.logs)
             with suppress(ForgehandError):  # The first error is the one to report.
-                await (await self._comment(start)).write(markdown.could_not_finish(failure, self._host.logs))
+                await (await self._comment(start)).write(text)
             raise
         await self._work(run, start, configuration)
         return await run.finish()
 
     async def _configure(self, pull: PullRequest | None) -> tuple[Configuration, ForgehandError | None]:
-        """Broken settings give way to the defaults, but only to learn whether anyone is waiting for an answer."""
+        """Broken settings give way to the operator's, but only to learn whether anyone is waiting for an answer."""
+        env, flags = self._host.env, self._flags
         try:
-            branch = pull.base_branch if pull else None
-            return await configure_remote(self._host.env, self._forge, branch, self._flags), None
+            return await configure_remote(env, self._forge, pull.base_branch if pull else None, flags), None
         except ForgehandError as error:
-            return combine(self._flags), error
+            for fewer in (env, {**env, "FORGEHAND_ORG_CONFIG": ""}):
+                with suppress(ForgehandError):
+                    return await configure(fewer, None, self._forge.repo, flags), error
+            return combine(flags), error
+
+    async def _decline(self, target: str, ignored: Ignored) -> Result:
+        result = await record_skip(self._host, target, ignored)
+        if ignored.explicit and ignored.reason in _ANSWERED:
+            await (await self._request_comment(self._event.remark)).write(markdown.report(result))
+        return result
 
     async def _decide(self, configuration: Configuration) -> Start | Ignored:
         triaged = await triage(self._event, configuration.settings, self._forge, self._standing, self._facts)
@@ -83,7 +112,12 @@ class EventTask:
         return triaged.decision
 
     async def _standing(self, pull: PullRequest) -> Standing:
-        state = (await self._named("review")).state
+        tracking = await self._named("review")
+        state = tracking.state
+        if (
+            self._event.vague and not tracking.comment
+        ):  # Most likely the opening, so the reviews are not read.
+            return "unreviewed"
         if (await History.read(self._forge, pull.number)).block_stands(state):
             return "blocked"
         return "clear" if state.reviewed else "unreviewed"
@@ -108,45 +142,61 @@ class EventTask:
         return await self._host.start(start.mode or "mention", target, configuration, models)
 
     async def _work(self, run: Run, start: Start, configuration: Configuration) -> None:
-        host = self._host
         async with run.guarded():
-            chosen = await self._choose_mode(run, start, configuration)
+            chosen = start if start.mode else await self._choose_mode(run, start, configuration)
             if isinstance(chosen, Ignored):
                 _skip(run, chosen)
-                return
-            start = chosen
-            run.update(mode=start.mode)
-            tracking = await self._comment(start)
-            host.on_tracking(tracking, start)
-            async with showing_progress(tracking, host.logs, host.progress) as progress:
-                job = Job(
-                    host.reporting_to(progress), self._forge, self._event, start, configuration, run, tracking
-                )
-                await MODES[start.mode or "mention"](job)
+            else:
+                start = chosen
+                await self._run_mode(run, start, configuration)
         async with run.guarded(within_deadline=False):
             tracking = await self._comment(start)
             if not tracking.is_final:
-                await tracking.write(markdown.report(run.result, logs=host.logs))
+                await tracking.write(markdown.report(run.result, logs=self._host.logs))
             run.update(url=tracking.comment.url if tracking.comment else None)
 
+    async def _run_mode(self, run: Run, start: Start, configuration: Configuration) -> None:
+        host, mode = self._host, start.mode or "mention"
+        run.update(mode=mode)
+        tracking = await self._comment(start)
+        host.on_tracking(tracking, start)
+        async with showing_progress(tracking, run.id, host.logs, host.progress) as progress:
+            reporting = host.reporting_to(progress)
+            await MODES[mode](Job(reporting, self._forge, self._event, start, configuration, run, tracking))
+
     async def _choose_mode(self, run: Run, start: Start, configuration: Configuration) -> Start | Ignored:
-        if start.mode:
-            return start
-        settings = configuration.settings
-        async with self._host.agent(run, choose_models(settings, self._host.env), settings) as agent:
+        host, settings = self._host, configuration.settings
+        tracking = await self._comment(start)
+        host.on_tracking(tracking, start)
+        await say_working(tracking, run.id, "Reading the request", host.logs)
+        async with host.agent(run, choose_models(settings, host.env), settings) as agent:
             intent = await read_intent(agent, start.steering, on_pull_request=self._event.subject.is_pull)
         mode = intent.mode if intent.wants_change or intent.mode != "implement" else None
         self._facts = replace(self._facts, chosen=mode or "mention")
         chosen = await self._decide(configuration)
-        return (
-            chosen if intent.wants_change or isinstance(chosen, Ignored) else replace(chosen, may_write=False)
-        )
+        if isinstance(chosen, Ignored):
+            return chosen
+        if chosen.mode == "review":
+            await self._hand_over(tracking)
+        return chosen if intent.wants_change else replace(chosen, may_write=False)
+
+    async def _hand_over(self, request: TrackingComment) -> None:
+        """A request has turned out to be for a review. Its comment becomes the review's, or points there."""
+        review = await self._named("review")
+        if review.comment:
+            await request.write(f"The review is in [forgehand's summary comment]({review.comment.url}).")
+        else:
+            review.comment = request.comment
 
     async def _comment(self, start: Start) -> TrackingComment:
         """A pull request has one comment for its review, and one for each other request."""
-        remark = start.remark
+        return await (
+            self._named("review") if start.mode == "review" else self._request_comment(start.remark)
+        )
+
+    async def _request_comment(self, remark: Remark | None) -> TrackingComment:
         asked_in = (remark.comment_id or remark.review_id) if remark else None
-        return await self._named("review" if start.mode == "review" else f"request {asked_in or 'issue'}")
+        return await self._named(f"request {asked_in or 'issue'}")
 
     async def _named(self, name: str) -> TrackingComment:
         if name not in self._comments:
