@@ -16,6 +16,8 @@ VERSIONS = {
     "postgresql": "17",
     "subversion": "1.14",
 }
+# Left alone, the solver picks an SQLite too old for Subversion.
+_ALSO = {"subversion": ["sqlite >=3.50"]}
 
 
 @cache
@@ -28,7 +30,8 @@ def program(name: str, package: str | None = None) -> Path:
         if not (prefix / "installed").exists():
             # In a thread of its own, because an async test already runs an event loop.
             with ThreadPoolExecutor(1) as pool:
-                pool.submit(asyncio.run, _install(f"{package} {VERSIONS[package]}.*", prefix)).result()
+                specs = [f"{package} {VERSIONS[package]}.*", *_ALSO.get(package, ())]
+                pool.submit(asyncio.run, _install(specs, prefix)).result()
             (prefix / "installed").touch()
     return prefix / "bin" / name
 
@@ -43,9 +46,9 @@ def _cache() -> Path:
     return directory
 
 
-async def _install(spec: str, prefix: Path) -> None:
+async def _install(specs: list[str], prefix: Path) -> None:
     from rattler import Gateway, VirtualPackage, install, solve
 
     gateway = Gateway(cache_dir=prefix.parent / "index")
-    records = await solve(["conda-forge"], [spec], gateway, virtual_packages=VirtualPackage.detect())
+    records = await solve(["conda-forge"], specs, gateway, virtual_packages=VirtualPackage.detect())
     await install(records, prefix, cache_dir=prefix.parent / "packages", show_progress=False)
