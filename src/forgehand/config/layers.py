@@ -25,7 +25,7 @@ OPERATOR_ONLY = (
 @dataclass(frozen=True, slots=True)
 class Layer:
     name: str
-    author: Literal["operator", "organisation", "repository"]
+    author: Literal["operator", "server", "organisation", "repository"]
     settings: Settings
 
 

@@ -44,7 +44,7 @@ _KEYS: Mapping[Kind, tuple[str, ...]] = {
 _COMPANIONS = {"token_env": ("base_url",), "repository": ("forge", "token_env"), "forge": ("repository",)}
 
 
-def _shaped(pattern: str, wanted: str) -> AfterValidator:
+def shaped(pattern: str, wanted: str) -> AfterValidator:
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
             raise ValueError(f"should be {wanted}")
@@ -53,9 +53,9 @@ def _shaped(pattern: str, wanted: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-_Variable = Annotated[str, _shaped(r"[A-Za-z_]\w*", "the name of an environment variable, not its value")]
-_Name = Annotated[str, _shaped(r"\w[\w.-]*", "a name made of letters, digits, `_`, `.` and `-`")]
-_UserId = Annotated[str, _shaped(r"(?i)(?!all$)\w[\w.@-]*", "one user's id")]
+Variable = Annotated[str, shaped(r"[A-Za-z_]\w*", "the name of an environment variable, not its value")]
+Name = Annotated[str, shaped(r"\w[\w.-]*", "a name made of letters, digits, `_`, `.` and `-`")]
+_UserId = Annotated[str, shaped(r"(?i)(?!all$)\w[\w.@-]*", "one user's id")]
 
 
 class Templates(Section):
@@ -80,18 +80,18 @@ class Author(Section):
 
 class Channel(Section):
     kind: Annotated[Kind, AnyCase] = Field(description="What the channel is. It decides which keys apply.")
-    url_env: _Variable | None = Field(None, description="The variable that holds the webhook or apprise URL.")
-    secret_env: _Variable | None = Field(None, description="The variable that holds the signing secret.")
-    token_env: _Variable | None = Field(
+    url_env: Variable | None = Field(None, description="The variable that holds the webhook or apprise URL.")
+    secret_env: Variable | None = Field(None, description="The variable that holds the signing secret.")
+    token_env: Variable | None = Field(
         None, description="The variable that holds a forge token, in place of the trigger's."
     )
-    base_url: Annotated[str, _shaped(r"https?://[^\s@?#]+", "a forge's web address")] | None = Field(
+    base_url: Annotated[str, shaped(r"https?://[^\s@?#]+", "a forge's web address")] | None = Field(
         None, description="The one forge that this token may go to."
     )
     forge: Annotated[Literal["github", "gitlab", "gitea", "forgejo"], AnyCase] | None = Field(
         None, description="The kind of forge that holds `repository`."
     )
-    repository: Annotated[str, _shaped(r"\w[\w.-]*(/\.?\w[\w.-]*)+", "`owner/name`")] | None = Field(
+    repository: Annotated[str, shaped(r"\w[\w.-]*(/\.?\w[\w.-]*)+", "`owner/name`")] | None = Field(
         None, description="Where issues are opened, if not in the reviewed repository."
     )
     labels: Texts = Field((), description="Labels for new issues.")
@@ -145,7 +145,7 @@ class WorkspaceOutputs(Destinations):
 
 
 class Outputs(Section):
-    channels: dict[_Name, Channel] = Field(default_factory=dict, description="The channels, by name.")
+    channels: dict[Name, Channel] = Field(default_factory=dict, description="The channels, by name.")
     routes: Routes = Field(default_factory=Routes)
     no_problems: NoProblems | None = Field(
         None, description="What a channel with no policy of its own does with a clean review."

@@ -18,6 +18,12 @@ _GRACE_SECONDS = 20
 """Past the deadline. Model calls keep the deadline themselves; this catches a hang anywhere else."""
 
 
+def new_run_id() -> str:
+    """Ids sort by time."""
+    now = datetime.now(UTC)
+    return f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{os.urandom(3).hex()}"
+
+
 class Run:
     def __init__(
         self, store: Store, budget: Budget, redact: Callable[[str], str], docs: str, **fields: Any
@@ -30,9 +36,8 @@ class Run:
         self._transcript: list[dict[str, Any]] = []
         self._notes: list[str] = []
         self._stopped_by: Failure | None = None
-        now = datetime.now(UTC)
-        self.id = f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{os.urandom(3).hex()}"
-        self._fields = {"id": self.id, "started_at": now, "status": "failed", **fields}
+        self.id: str = fields.pop("id", None) or new_run_id()
+        self._fields = {"id": self.id, "started_at": datetime.now(UTC), "status": "failed", **fields}
 
     def update(self, **fields: Any) -> None:
         self._fields |= fields
@@ -71,7 +76,7 @@ class Run:
         """Store what will be true if this process is killed."""
         error = ForgehandError("crashed", "The run has not finished: it is still going, or it was killed.")
         provisional = self.result.model_copy(update={"failure": self.failure_of(error)})
-        await asyncio.to_thread(self._store.save, provisional)
+        await asyncio.to_thread(self._store.save, provisional, running=True)
 
     @asynccontextmanager
     async def guarded(self, *, within_deadline: bool = True) -> AsyncIterator[None]:

@@ -18,6 +18,9 @@ async def configure(
     layers = []
     if (own := Home.of(env).settings_file).is_file():
         layers.append(Layer(str(own), "operator", _settings(own.read_bytes(), str(own))))
+    layers += [
+        layer for layer in flags if layer.author == "server"
+    ]  # Defaults, which a repository may change.
     if organisation := env.get("FORGEHAND_ORG_CONFIG"):
         name = f"{organisation}/{SETTINGS_FILE}"
         layers.append(Layer(name, "organisation", _settings(await _policy(organisation, repo, env), name)))
@@ -31,7 +34,7 @@ async def configure(
         layers.append(
             Layer("FORGEHAND_MODEL", "operator", validate({"model": model}, "FORGEHAND_MODEL", Settings))
         )
-    return combine([*layers, *flags])
+    return combine([*layers, *(layer for layer in flags if layer.author != "server")])
 
 
 async def configure_remote(

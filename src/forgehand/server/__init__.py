@@ -1,0 +1,1 @@
+"""The server: webhooks in, a durable queue, and the workers that empty it."""
