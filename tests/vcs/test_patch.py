@@ -77,6 +77,12 @@ def test_a_patch_as_people_save_it(repo, patch, tmp_path, save):
         assert read(save(patch.decode()), directory) == read(patch, directory)
 
 
+def test_a_huge_untracked_file_does_not_stop_a_patch(repo, patch):
+    with (repo.path / "dump.sql").open("wb") as file:
+        file.truncate(200_000_001)
+    assert read(patch, repo.path)[1:] == (True, OLD.encode(), NEW.encode())
+
+
 def test_a_patch_made_in_a_subdirectory(repo, patch):
     assert read(patch.replace(b"/src/", b"/"), repo.path / "src") == read(patch, repo.path)
 

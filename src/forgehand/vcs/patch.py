@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from forgehand.failures import ForgehandError
 from forgehand.vcs.apply import Application, apply, write_tree
 from forgehand.vcs.change import Change, FileChange, Tree
 from forgehand.vcs.checkout import Checkout, find_checkout
@@ -33,17 +34,26 @@ def patch_change(patch: bytes, directory: Path, *, env: Mapping[str, str] = os.e
 
 
 def _in_checkout(patch: Patch, checkout: Checkout, store: Store, directory: Path) -> Change:
-    commit = checkout.history.commit("HEAD")
-    current = GitTree(store, work_tree(store, checkout), commit)
+    head = committed(store, checkout.history.commit("HEAD"))
+    current = _as_it_stands(checkout, store, head)
     here = Path(os.path.relpath(directory.resolve(), checkout.root)).as_posix()
     for prefix in dict.fromkeys(("", "" if here == "." else f"{here}/")):
         steps, opaque = _split([[file.under(prefix) for file in files] for files in patch.steps])
-        if trees := _fit(store, steps, current, committed(store, commit)):
+        if trees := _fit(store, steps, current, head):
             listed = (excerpt.file_change() for excerpt in excerpts(opaque))
             files = (*diff(store, trees[0].oid, trees[1].oid), *listed)
             description = bounded_description(patch.description)
             return Change(_sorted(files), *trees, trusted=current, label="patch", description=description)
     return _from_own_lines(patch, current)
+
+
+def _as_it_stands(checkout: Checkout, store: Store, head: GitTree) -> GitTree:
+    try:
+        return GitTree(store, work_tree(store, checkout), head.commit)
+    except ForgehandError as error:
+        if error.category != "change_too_large":
+            raise
+        return head  # What lies about in the work tree is not the change, so it cannot be grounds to refuse.
 
 
 def _split(steps: Steps) -> tuple[Steps, Steps]:
