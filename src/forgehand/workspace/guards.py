@@ -6,19 +6,32 @@ from collections.abc import Mapping, Sequence
 from forgehand.config.files import INSTRUCTION_FILES, SETTINGS_FILE, is_control_file
 from forgehand.failures import ForgehandError
 from forgehand.secrets.masking import MASK
+from forgehand.vcs.change import Tree
 from forgehand.vcs.paths import path_text
 from forgehand.vcs.tree import GitTree
 from forgehand.workspace.edits import Edit
 from forgehand.workspace.repository import ABSENT
 from forgehand.workspace.selection import is_credential
+from forgehand.workspace.text import as_utf8
 
 _LISTED = 10
 _CONFLICT_MARKER = re.compile(rb"^(?:(?:<{7}|>{7})(?: [^\r\n]*)?|={7})(?=\r?$)", re.MULTILINE)
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def listed(names: Sequence[str]) -> str:
-    shown = ", ".join(f"`{path_text(name.encode(errors='surrogateescape'))}`" for name in names[:_LISTED])
-    return shown + (f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else "")
+def shown(path: str) -> str:
+    return path_text(path.encode(errors="surrogateescape"))
+
+
+def listed(paths: Sequence[str]) -> str:
+    first = ", ".join(f"`{shown(path)}`" for path in paths[:_LISTED])
+    return first + (f" and {len(paths) - _LISTED:,} more" if len(paths) > _LISTED else "")
+
+
+def checked_message(message: str) -> str:
+    if not (plain := _CONTROL_CHARACTERS.sub("", message).strip()):
+        raise ForgehandError("empty_commit_message", "The commit message is empty.")
+    return plain
 
 
 def check_count(paths: Sequence[str], limit: int) -> None:
@@ -32,8 +45,8 @@ def check_credential_files(edits: Sequence[Edit]) -> None:
         raise ForgehandError("credential_file", f"A new file is named like a credential: {listed(found)}.")
 
 
-def check_control_files(edits: Sequence[Edit], head: GitTree) -> None:
-    entries = (head.entry(name) for name in (SETTINGS_FILE, *INSTRUCTION_FILES))
+def check_control_files(edits: Sequence[Edit], before: GitTree) -> None:
+    entries = (before.entry(name) for name in (SETTINGS_FILE, *INSTRUCTION_FILES))
     link_targets = {path_text(entry.path) for entry in entries if entry}
     if found := [edit.path for edit in edits if is_control_file(edit.path) or edit.path in link_targets]:
         raise ForgehandError(
@@ -43,22 +56,21 @@ def check_control_files(edits: Sequence[Edit], head: GitTree) -> None:
 
 def check_large_files(edits: Sequence[Edit], attributes: Mapping[str, Mapping[str, object]]) -> None:
     kept = [edit.path for edit in edits if edit.after.mode != ABSENT]
-    if found := [path for path in kept if attributes[path].get("filter") == "lfs"]:
+    if found := [path for path in kept if attributes[shown(path)].get("filter") == "lfs"]:
         raise ForgehandError("large_file_storage", f"The change edits files of Git LFS: {listed(found)}.")
-
-
-def _masks(content: bytes) -> int:
-    # Without its NULs, UTF-16 spells the mask as UTF-8 does.
-    return content.replace(b"\0", b"").count(MASK.encode())
 
 
 def check_mask(path: str, before: bytes, after: bytes) -> None:
     if _masks(after) > _masks(before):
-        message = f"{listed([path])} would hold {MASK}, which only stands in for a hidden value."
+        message = f"`{shown(path)}` would hold {MASK}, which only stands in for a hidden value."
         raise ForgehandError("masked_secret", message)
 
 
-def check_conflicts(contents: Mapping[str, bytes | None], sides: Sequence[GitTree]) -> None:
+def _masks(content: bytes) -> int:
+    return as_utf8(content).count(MASK.encode())
+
+
+def check_conflicts(contents: Mapping[str, bytes | None], sides: Sequence[Tree]) -> None:
     """A marker that one side of the merge already held is part of the file."""
     found = [
         path

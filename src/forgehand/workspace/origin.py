@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from subprocess import CompletedProcess
 
 from forgehand.failures import ForgehandError
 from forgehand.vcs.git import FETCH, Git
@@ -21,6 +22,7 @@ _RECEIVE_LOCALLY = (
     "--receive-pack=git -c core.hooksPath=/dev/null -c receive.autogc=false -c maintenance.auto=false "
     "-c receive.denyCurrentBranch=refuse receive-pack"
 )
+_NOISE = ("To ", "Done", "hint:", "error: failed to push")
 _REFUSALS = {
     "workflow_permission": r"refusing to allow .* workflow",
     "signature_required": r"verified signatures|unverified commit|(?:must be|not) signed|signed commits",
@@ -36,9 +38,10 @@ class Origin:
         self._is_local = isinstance(source, Path)
         if isinstance(source, Path):
             git = Git.at(repository.git_dir, env).with_env(GIT_DIR=str(repository.git_dir))
-            self._url = str(source.absolute())
+            self._url, self._token = str(source.absolute()), ""
         else:
             git, self._url = connected(repository.git_dir, source, env)
+            self._token = (source.authorization or "").strip().rpartition(" ")[2]
         # Version 2 serves any commit by its id.
         self._git = git.with_settings({"protocol.version": "2", "maintenance.auto": "false"})
 
@@ -71,12 +74,12 @@ class Origin:
         options = [f"--force-with-lease={ref}:{expected or ''}", *([_RECEIVE_LOCALLY] * self._is_local)]
         done = self._git.attempt(*_PUSH, *options, "--", self._url, f"{commit}:{ref}")
         if done.returncode:
-            self._confirm(commit, branch, expected, _refusal(branch, done.stderr + done.stdout))
+            self._confirm(commit, branch, expected, _refusal(branch, self._said(done)))
 
     def accepts_pushes(self) -> bool:
         """Begins a push and sends nothing. A forge that cannot be reached is given the benefit of the doubt."""
         done = self._git.attempt(*_PUSH, "--dry-run", "--", self._url, f":refs/heads/{LOCAL_PREFIX}probe")
-        return not done.returncode or _refusal("", done.stderr).category != "push_forbidden"
+        return not done.returncode or _refusal("", self._said(done)).category != "push_forbidden"
 
     def _confirm(self, commit: str, branch: str, expected: str | None, error: ForgehandError) -> None:
         """After a push that seemed to fail: return if it took effect after all, or raise the truest cause."""
@@ -101,7 +104,14 @@ class Origin:
     def _fetch(self, *args: str, stdin: bytes = b"") -> None:
         done = self._git.attempt(*FETCH, *args, stdin=stdin)
         if done.returncode:
-            raise ForgehandError("fetch_failed", f"Fetching from {self._url} failed: {_said(done.stderr)}")
+            raise ForgehandError("fetch_failed", f"Fetching from {self._url} failed: {self._said(done)}")
+
+    def _said(self, done: CompletedProcess[bytes]) -> str:
+        """Git's and the server's words, without the token or advice meant for a person at a terminal."""
+        text = (done.stderr + done.stdout).decode(errors="replace")
+        lines = (line.removeprefix("remote:").strip() for line in text.splitlines())
+        said = " ".join(line.rpartition("\t")[2] for line in lines if line and not line.startswith(_NOISE))
+        return (said.replace(self._token, "***") if self._token else said)[-2000:]
 
 
 def moved(branch: str, expected: str | None, tip: str | None) -> ForgehandError:
@@ -110,13 +120,6 @@ def moved(branch: str, expected: str | None, tip: str | None) -> ForgehandError:
     return ForgehandError("branch_moved", f"`{branch}` {found}, and forgehand expected it {wanted}.")
 
 
-def _refusal(branch: str, output: bytes) -> ForgehandError:
-    said = output.decode(errors="replace")
+def _refusal(branch: str, said: str) -> ForgehandError:
     kinds = (kind for kind, pattern in _REFUSALS.items() if re.search(pattern, said, re.IGNORECASE))
-    return ForgehandError(next(kinds, "push_failed"), f"The push to `{branch}` failed: {_said(output)}")
-
-
-def _said(output: bytes) -> str:
-    lines = (line.removeprefix("remote:").strip() for line in output.decode(errors="replace").splitlines())
-    noise = ("To ", "Done", "hint:", "error: failed to push")
-    return " ".join(line.rpartition("\t")[2] for line in lines if line and not line.startswith(noise))[:2000]
+    return ForgehandError(next(kinds, "push_failed"), f"The push to `{branch}` failed: {said}")

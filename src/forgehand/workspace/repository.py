@@ -82,6 +82,12 @@ class Repository:
     def check_out(self, commit: str) -> None:
         self.in_work_tree("read-tree", "--reset", "-u", commit)
 
+    def move(self, old: str, new: str) -> None:
+        """Drop edits and go to another commit. The baseline stays wherever the two commits agree."""
+        entries = self.differences("diff-index", "--cached", old) + self.differences("diff-tree", old, new)
+        self.check_out(self.compose(old, list({entry.path: entry for entry in entries}.values())))
+        self.point_at(new)
+
     def stage(self, entries: Iterable[Entry]) -> None:
         rows = b"".join(os.fsencode(f"{entry.mode} {entry.oid}\t{entry.path}\0") for entry in entries)
         self.in_work_tree("update-index", "--replace", "-z", "--index-info", stdin=rows)

@@ -3,11 +3,13 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import NamedTuple
 
 from forgehand.failures import ForgehandError
@@ -16,6 +18,7 @@ from forgehand.home import Home
 SECONDS = 120
 _WORKER = Path(__file__).with_name("scan_worker.py")
 _NOT_INSTALLED = 127
+_INHERITED = ("PATH", "HOME", "LD_LIBRARY_PATH", "PYTHON")
 
 
 class Leak(NamedTuple):
@@ -43,7 +46,7 @@ def _scan(contents: Sequence[bytes], env: Mapping[str, str]) -> list[list[Leak]]
             # Scanners pass over some file names, and over lines with an allow comment.
             for number, content in enumerate(contents):
                 (folder / "files" / str(number)).write_bytes(content.replace(b"leaks:allow", b"leaks allow"))
-            _run(_command(folder, env), folder)
+            _run(_command(folder, env), folder, env)
             for leak in json.loads((folder / "report.json").read_bytes()):
                 found[int(Path(leak["File"]).name)].append(
                     Leak(leak["RuleID"], leak["StartLine"], leak["Secret"])
@@ -63,24 +66,23 @@ def _command(folder: Path, env: Mapping[str, str]) -> list[str]:
     return [sys.executable, "-P", str(_WORKER), str(folder), str(rules)]
 
 
-def _run(command: list[str], folder: Path) -> None:
-    try:
-        done = subprocess.run(
-            command,
-            cwd=folder,
-            env={},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=SECONDS,
-            check=False,
-        )
-    except subprocess.TimeoutExpired:
-        message = f"The secret scan did not finish in {SECONDS} seconds, on either of two tries."
-        raise ForgehandError("secret_scan_timeout", message) from None
-    if done.returncode == _NOT_INSTALLED:
+def _run(command: list[str], folder: Path, env: Mapping[str, str]) -> None:
+    needed = {name: value for name, value in env.items() if name.startswith(_INHERITED)}
+    with subprocess.Popen(
+        command, cwd=folder, env=needed, stdin=DEVNULL, stdout=DEVNULL, stderr=PIPE, process_group=0
+    ) as process:
+        try:
+            _, errors = process.communicate(timeout=SECONDS)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)  # The program on PATH may be a wrapper.
+            message = f"The secret scan did not finish in {SECONDS} seconds."
+            raise ForgehandError("secret_scan_timeout", message) from None
+        finally:
+            process.kill()
+    if process.returncode == _NOT_INSTALLED:
         raise ForgehandError("secret_scanner_missing", "Neither Kingfisher nor gitleaks is installed.")
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+    if process.returncode:
+        said = errors.decode(errors="replace").strip().rpartition("\n")[2][:300]
         raise ForgehandError(
-            "secret_scan_failed", f"The secret scanner exited with {done.returncode}: {said}"
+            "secret_scan_failed", f"The secret scanner exited with {process.returncode}: {said}"
         )

@@ -1,11 +1,11 @@
 """Pushing to a GitHub branch that takes only signed commits."""
 
 import asyncio
-import os
 
 from forgehand.failures import ForgehandError
 from forgehand.forges.github.commits import Draft, DraftFile, SignedCommits
 from forgehand.vcs.paths import SUBMODULE
+from forgehand.workspace.guards import shown
 from forgehand.workspace.origin import moved
 from forgehand.workspace.repository import ABSENT, Repository
 from forgehand.workspace.workspace import Workspace
@@ -47,7 +47,7 @@ def _draft(repository: Repository, commit: str, parent: str, merged: str | None 
         is_unknown = entry in own and entry.mode not in (ABSENT, SUBMODULE)
         content = repository.git.run("cat-file", "blob", entry.oid) if is_unknown else None
         path, mode = (
-            os.fsencode(entry.path).decode(errors="replace"),
+            shown(entry.path),
             None if entry.mode == ABSENT else entry.mode,
         )
         files.append(DraftFile(path, old_modes.get(entry.path), mode, entry.oid, content))

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -18,9 +18,15 @@ _BOMS = (
 )
 
 
+def as_utf8(content: bytes) -> bytes:
+    """Text in UTF-16 or UTF-32 as UTF-8, and anything else as it is."""
+    _, codec = _encoding(content)
+    return content if codec == "utf-8" else content.decode(codec, errors="replace").encode()
+
+
 def saved_like(old: bytes, text: str, path: str) -> bytes:
     """A line that is unchanged keeps its very bytes. Any other takes the file's encoding and usual line end."""
-    bom, codec = next((known for known in _BOMS if old.startswith(known[0])), (b"", "utf-8"))
+    bom, codec = _encoding(old)
     body = old[len(bom) :]
     try:
         lines = shown = _LINE.findall(body.decode(codec))
@@ -28,24 +34,25 @@ def saved_like(old: bytes, text: str, path: str) -> bytes:
         # Latin-1 carries any bytes through. Whoever read the file saw U+FFFD in place of those above ASCII.
         lines, codec = _LINE.findall(body.decode("latin-1")), "latin-1"
         shown = [line.encode(codec).decode(errors="replace") for line in lines]
-    if any(line.endswith("\n") for line in lines):
-        end = "\r\n" if 2 * sum(line.endswith("\r\n") for line in lines) > _ended(lines) else "\n"
-        wanted = _LINE.findall(text.removeprefix("\ufeff").replace("\r\n", "\n"))
-        kept = _originals(wanted, [line.replace("\r\n", "\n") for line in shown])
-        new = (
-            line.replace("\n", end) if at is None else lines[at]
-            for line, at in zip(wanted, kept, strict=True)
-        )
-        text = "".join(new)
+    wanted = _LINE.findall(text.removeprefix("\ufeff") if old else text)
+    kept = _originals([_ended(line, "\n") for line in wanted], [_ended(line, "\n") for line in shown])
+    ends = Counter("\r\n" if line.endswith("\r\n") else "\n" for line in lines if line.endswith("\n"))
+    for usual, _ in ends.most_common(1):
+        wanted = [_ended(line, usual) for line in wanted]
+    text = "".join(line if at is None else lines[at] for line, at in zip(wanted, kept, strict=True))
     try:
-        return bom + (text.removeprefix("\ufeff") if bom else text).encode(codec)
+        return bom + text.encode(codec)
     except UnicodeEncodeError as error:
         message = f"`{path}` is saved as {codec}, which cannot hold {error.object[error.start]!a}."
         raise ForgehandError("file_refused", message) from None
 
 
-def _ended(lines: Sequence[str]) -> int:
-    return sum(line.endswith("\n") for line in lines)
+def _encoding(content: bytes) -> tuple[bytes, str]:
+    return next((known for known in _BOMS if content.startswith(known[0])), (b"", "utf-8"))
+
+
+def _ended(line: str, end: str) -> str:
+    return line[:-1].removesuffix("\r") + end if line.endswith("\n") else line
 
 
 def _originals(new: Sequence[str], old: Sequence[str]) -> list[int | None]:

@@ -1,36 +1,31 @@
 """A work tree of forgehand's own, kept in a folder so that a later process can go on with it."""
 
-import os
-import re
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from forgehand.config.schema import Settings
+from forgehand.config.schema import Permissions, Settings
 from forgehand.failures import ForgehandError
 from forgehand.vcs.attributes import attributes
 from forgehand.vcs.change import Change, Tree
 from forgehand.vcs.checkout import checkout_root
 from forgehand.vcs.diff import diff
 from forgehand.vcs.history import History
-from forgehand.vcs.paths import REGULAR, SYMLINK, path_text
+from forgehand.vcs.paths import REGULAR, SYMLINK
 from forgehand.vcs.store import Objects, Store
-from forgehand.vcs.tree import GitTree, committed
+from forgehand.vcs.tree import committed
 from forgehand.workspace import guards
-from forgehand.workspace.edits import Edit, Survey, read_edits, survey, with_content
+from forgehand.workspace.edits import Comparison, Edit, Survey
 from forgehand.workspace.files import File, Files, accessing
 from forgehand.workspace.leaks import Leaks
 from forgehand.workspace.live import LiveTree
 from forgehand.workspace.origin import Origin, Source
-from forgehand.workspace.repository import Repository, Status
-from forgehand.workspace.selection import is_credential
+from forgehand.workspace.repository import Repository
 from forgehand.workspace.start import start
 from forgehand.workspace.state import Merge, State
 from forgehand.workspace.text import saved_like
-
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,14 +102,12 @@ class Workspace:
             content = saved_like(old.content, text, path)
             guards.check_mask(path, old.content, content)
             self._files.write(real, File(old.mode, content))
-            self._save(written=self._state.written | {real})
+            self._save(written=sorted({*self._state.written, real}))
 
     def delete(self, path: str) -> None:
         """Delete a file, or a link and not its target."""
         with self._lock, accessing(path):
-            real = self._files.resolve(path, follow_last=False)
-            self._files.delete(real)
-            self._save(written=self._state.written - {real})
+            self._files.delete(self._files.resolve(path, follow_last=False))
 
     def mark_baseline(self) -> None:
         """Call after `sandbox.setup`: what differs now is no part of the run's work unless it changes again."""
@@ -123,7 +116,7 @@ class Workspace:
 
     def changes(self) -> list[str]:
         """The paths that the next commit would add, change or delete."""
-        return [path_text(os.fsencode(row.path)) for row in self._survey().changed]
+        return [guards.shown(row.path) for row in self._survey().changed]
 
     def discard(self) -> None:
         """Undo every uncommitted edit, and any merge that is in conflict."""
@@ -132,26 +125,22 @@ class Workspace:
                 if row.untracked:
                     with accessing(row.path):
                         self._files.delete(row.path)
-            self._move_to(self.head)
-            self._save(merge=None, written=set())
+            self.repository.move(self._state.floor, self.head)
+            self._save(merge=None, written=())
 
     def patch(self) -> bytes:
         """All that is not pushed, for `git apply` at `pushed`. It has no new secret or credential file."""
-        edits = [edit for edit in self._edits() if not (edit.is_new and is_credential(edit.path))]
-        names = [os.fsencode(edit.path) for edit in edits]
-        cleaned = self._leaks.removed([*names, *(edit.content for edit in edits)], self._earlier(edits))
-        safe = [
-            edit if content == edit.content else with_content(edit, content, self.repository)
-            for edit, name, shown, content in zip(edits, names, cleaned, cleaned[len(edits) :], strict=False)
-            if content is not None and shown == name
-        ]
+        with self._lock:
+            work = self._compare()
+            edits = self._leaks.without_secrets(work, work.read(work.survey().changed))
         options = ("-r", "--patch", "--binary", "--full-index", "-M")
-        return self.repository.git.run("diff-tree", *options, self.pushed, self._draft(safe), "--")
+        return self.repository.git.run("diff-tree", *options, self.pushed, work.draft(edits), "--")
 
     def change(self, base_branch: str | None = None) -> Change:
         """The work, committed or not, against a branch or else against the commit that it began at."""
         tip = self._fetch_branch(base_branch) if base_branch else self._state.opened
-        draft = self._draft(self._edits())
+        work = self._compare()
+        draft = work.draft(work.read(self._survey().changed))
         fork = self._store.history.merge_base(tip, draft)
         return Change(
             files=diff(self._store, fork, draft),
@@ -177,7 +166,7 @@ class Workspace:
             merged = self.repository.compose(
                 tree, (), parents=(self.head, base), message=message, identity=settings.identity
             )
-            self._move_to(merged)
+            self.repository.move(self._state.floor, merged)
             if conflicts:
                 self._save(merge=Merge(base=base, draft=merged, conflicts=conflicts))
                 return Update("conflicts", conflicts)
@@ -187,28 +176,32 @@ class Workspace:
     def commit(self, message: str, settings: Settings) -> Commit:
         """Make one commit of the run's changes, if every guard lets it pass. Nothing leaves this machine."""
         with self._lock:
-            found, merge = self._survey(), self._state.merge
+            work, merge = self._compare(), self._state.merge
+            found = work.survey()
             guards.check_count([row.path for row in found.changed], settings.limits.max_commit_files)
-            notes = [f"{guards.listed([path])} was left out: {why}." for path, why in found.left_out.items()]
-            edits = self._edits(found.changed)
+            notes = [f"`{guards.shown(path)}` was left out: {why}." for path, why in found.left_out.items()]
+            as_saved = work.read(found.changed)
+            paths = [guards.shown(edit.path) for edit in as_saved]
+            rules = attributes(work.floor, paths, ("filter", "text", "eol"), env=self._env)
+            stored = (work.normalised(edit, rules[guards.shown(edit.path)]) for edit in as_saved)
+            edits = [edit for edit in stored if edit.after != edit.before]
             if not (edits or merge):
                 raise ForgehandError("nothing_to_commit", " ".join(["No file changed.", *notes[:10]]))
-            if not (message := _CONTROL_CHARACTERS.sub("", message).strip()):
-                raise ForgehandError("empty_commit_message", "The commit message is empty.")
-            self._guard(edits, message, settings)
-            entries = [edit.after for edit in edits]
+            message = guards.checked_message(message)
+            guards.check_large_files(edits, rules)
+            self._guard(work, edits, message, settings.permissions)
             commit = self.repository.compose(
                 self._state.floor,
-                entries,
-                (edit.content for edit in edits),
+                [edit.after for edit in edits],
+                {edit.content for edit in (*edits, *as_saved)},
                 parents=(self.head, merge.base) if merge else (self.head,),
                 message=message,
                 identity=settings.identity,
             )
-            self._save(head=commit, merge=None, written=set())
+            self._save(head=commit, merge=None, written=())
             self.repository.point_at(commit)
-            self.repository.stage(entries)
-            return Commit(commit, [path_text(os.fsencode(edit.path)) for edit in edits], notes)
+            self.repository.stage(edit.after for edit in as_saved)
+            return Commit(commit, [guards.shown(edit.path) for edit in edits], notes)
 
     def push(self, branch: str, expected: str | None) -> None:
         """Move the branch from `expected` to `head`. With None, the branch must not exist yet."""
@@ -221,51 +214,35 @@ class Workspace:
         with self._lock:
             self.origin.fetch(commit)
             if self.repository.tree(commit) != self.repository.tree(self.head):
-                self._move_to(commit)
+                self.repository.move(self._state.floor, commit)
             self._save(head=commit, pushed=commit)
             self.repository.point_at(commit)
 
-    def _guard(self, edits: Sequence[Edit], message: str, settings: Settings) -> None:
-        floor, earlier = committed(self._store, self._state.floor), self._earlier(edits)
+    def _guard(self, work: Comparison, edits: Sequence[Edit], message: str, allowed: Permissions) -> None:
         guards.check_credential_files(edits)
-        if not settings.permissions.edit_control_files:
-            guards.check_control_files(edits, floor)
-        guards.check_large_files(edits, attributes(floor, [e.path for e in edits], ["filter"], env=self._env))
-        for edit, before in zip(edits, earlier, strict=True):
-            guards.check_mask(edit.path, before, edit.content)
+        if not allowed.edit_control_files:
+            guards.check_control_files(edits, work.floor)
+        for edit in edits:
+            guards.check_mask(edit.path, work.earlier(edit), edit.content)
         if merge := self._state.merge:
-            sides = [committed(self._store, commit) for commit in (self.head, merge.base)]
-            now = {path: floor.read(path) for path in merge.conflicts} | {e.path: e.content for e in edits}
-            guards.check_conflicts(now, sides)
-        if settings.permissions.secret_scan:
-            names = b"\n".join(os.fsencode(edit.path) for edit in edits if edit.is_new)
-            texts = [("the commit message", message.encode(errors="replace")), ("a file's name", names)]
-            self._leaks.check([*texts, *((edit.path, edit.content) for edit in edits)], earlier)
+            now = {path: work.floor.read(path) for path in merge.conflicts}
+            now |= {guards.shown(edit.path): edit.content for edit in edits}
+            guards.check_conflicts(now, [committed(self._store, side) for side in (self.head, merge.base)])
+        if allowed.secret_scan:
+            self._leaks.check(work, edits, message)
+
+    def _compare(self) -> Comparison:
+        return Comparison(self.repository, self._store, self._state.floor, self._state.written)
 
     def _survey(self) -> Survey:
         with self._lock:
-            return survey(
-                self.repository.status(), committed(self._store, self._state.floor), self._state.written
-            )
+            return self._compare().survey()
 
-    def _edits(self, rows: Sequence[Status] | None = None) -> list[Edit]:
-        edits = read_edits(self._survey().changed if rows is None else rows, self._files, self.repository)
-        return [edit for edit in edits if edit.after != edit.before]
-
-    def _earlier(self, edits: Sequence[Edit]) -> list[bytes]:
-        return [(not edit.is_new and self._store.objects.read(edit.before.oid)) or b"" for edit in edits]
-
-    def _draft(self, edits: Sequence[Edit]) -> str:
-        """A commit of these edits that no branch will ever hold."""
-        if not edits:
-            return self._state.floor
-        return self.repository.compose(
-            self._state.floor, [e.after for e in edits], (e.content for e in edits)
-        )
-
-    def _as_it_stands(self) -> GitTree:
-        found = self._survey()
-        return committed(self._store, self._draft(self._edits([*found.baseline, *found.changed])))
+    def _as_it_stands(self) -> Tree:
+        with self._lock:
+            work = self._compare()
+            found = work.survey()
+            return committed(self._store, work.draft(work.read([*found.baseline, *found.changed])))
 
     def _deepen(self, amount: str) -> None:
         with self._lock:
@@ -275,14 +252,6 @@ class Workspace:
         with self._lock:
             return self.origin.fetch(self.origin.ref(branch), "--depth=1")
 
-    def _move_to(self, commit: str) -> None:
-        """What setup left stays, wherever the two commits agree."""
-        repository, floor = self.repository, self._state.floor
-        entries = repository.differences("diff-index", "--cached", floor)
-        moved = repository.differences("diff-tree", floor, commit)
-        repository.check_out(repository.compose(floor, list({e.path: e for e in entries + moved}.values())))
-        repository.point_at(commit)
-
-    def _save(self, **changes: object) -> None:
-        self._state = self._state.model_copy(update=changes)
+    def _save(self, **changes: Any) -> None:
+        self._state = replace(self._state, **changes)
         self._state.save(self._folder)

@@ -3,13 +3,14 @@
 import asyncio
 from base64 import b64encode
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from forgehand.failures import ForgehandError
 from forgehand.forges.github.client import READ_METADATA, READ_PULLS, WRITE_PULLS, GraphQL
-from forgehand.forges.http import Api
+from forgehand.forges.http import Api, ForgeError
 from forgehand.forges.records import Repo
 from forgehand.vcs.paths import REGULAR, SUBMODULE
 
@@ -141,8 +142,7 @@ class SignedCommits:
         await self._api.call("PUT", path, {"expected_head_sha": expected}, needs=WRITE_PULLS)
         for wait in _MERGE_WAITS:
             await asyncio.sleep(wait)
-            ref = await self._api.get(f"{self._path}/git/ref/heads/{quote(branch)}", needs=_WRITE)
-            if (tip := ref["object"]["sha"]) != expected:
+            if (tip := await self._tip(branch)) != expected:
                 commit = await self._api.get(f"{self._path}/git/commits/{tip}", needs=_WRITE)
                 if [parent["sha"] for parent in commit["parents"]][:-1] == [expected]:
                     return tip, commit["tree"]["sha"]
@@ -152,9 +152,20 @@ class SignedCommits:
     async def _move(self, branch: str, before: str | None, after: str) -> None:
         repository = (await self._api.get(self._path, needs=READ_METADATA))["node_id"]
         ends = {"before": before or _NO_COMMIT, "after": after}
-        await self._graphql.run(
-            "MoveBranch", needs=_WRITE, repository=repository, ref=f"refs/heads/{branch}", **ends
-        )
+        try:
+            await self._graphql.run(
+                "MoveBranch", needs=_WRITE, repository=repository, ref=f"refs/heads/{branch}", **ends
+            )
+        except ForgeError:
+            # After a lost reply the call is sent again, and finds the branch already moved.
+            with suppress(ForgeError):
+                if await self._tip(branch) == after:
+                    return
+            raise
+
+    async def _tip(self, branch: str) -> str:
+        ref = await self._api.get(f"{self._path}/git/ref/heads/{quote(branch)}", needs=_WRITE)
+        return str(ref["object"]["sha"])
 
     async def _store(self, kind: str, request: Any) -> Any:
         return await self._api.call(
