@@ -1,0 +1,12 @@
+(method_declaration) @function
+(constructor_declaration) @function
+(local_function_statement) @function
+(property_declaration) @function
+(class_declaration) @type
+(struct_declaration) @type
+(interface_declaration) @type
+(enum_declaration) @type
+(record_declaration) @type
+(delegate_declaration) @type
+(enum_member_declaration) @value
+(variable_declarator) @value

@@ -1,0 +1,11 @@
+(method_declaration) @function
+(constructor_declaration) @function
+(annotation_type_element_declaration) @function
+(class_declaration) @type
+(interface_declaration) @type
+(enum_declaration) @type
+(record_declaration) @type
+(annotation_type_declaration) @type
+(field_declaration) @value
+(constant_declaration) @value
+(enum_constant) @value

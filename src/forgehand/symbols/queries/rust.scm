@@ -1,0 +1,13 @@
+(function_item) @function
+(function_signature_item) @function
+(macro_definition) @function
+(struct_item) @type
+(enum_item) @type
+(union_item) @type
+(trait_item) @type
+(type_item) @type
+(impl_item) @scope
+(const_item) @value
+(static_item) @value
+(enum_variant) @value
+(field_declaration) @value

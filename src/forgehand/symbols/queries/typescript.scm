@@ -1,0 +1,16 @@
+(function_declaration) @function
+(generator_function_declaration) @function
+(function_signature) @function
+(method_definition) @function
+(method_signature) @function
+(abstract_method_signature) @function
+(class_declaration) @type
+(abstract_class_declaration) @type
+(interface_declaration) @type
+(type_alias_declaration) @type
+(enum_declaration) @type
+(public_field_definition) @value
+(property_signature) @value
+(enum_assignment) @value
+(variable_declarator) @value
+(pair) @member

@@ -1,0 +1,85 @@
+"""Whether a text parses as what its name says it is."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from forgehand.symbols.data_formats import PARSERS
+from forgehand.symbols.languages import JAVASCRIPT, PYTHON, Language, suffix_of
+from forgehand.symbols.parsing import LARGEST_FILE, dialect, first_line, parse
+from forgehand.symbols.problem import SyntaxProblem
+from forgehand.symbols.python.source import compile_only
+
+__all__ = ["SyntaxProblem", "first_error"]
+
+# Python 3.12 and later: type parameters, freer f-strings, t-strings, bare exception lists, lazy imports
+# and unpacking in comprehensions.
+_NEWER_PYTHON = (
+    r"""(?m)^\s*(?:(?:async\s+)?def\s+\w+\s*\[|class\s+\w+\s*\[|type\s+\w+\s*[=\[]|lazy\s+(?:import|from)\s"""
+    r"""|except\*?\s+[\w.]+\s*,[\w\s.,]*:)|\b(?:[tT][rR]?|[rR][tT])["']|[\[({]\s*\*.*\bfor\b"""
+)
+_F_STRING = r"""\b(?:[fF][rR]?|[rR][fF])["']"""
+
+
+def first_error(path: str, text: str) -> SyntaxProblem | None:
+    """None if the text parses, and also if its format is unknown or it is too large to judge."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    if len(text) > LARGEST_FILE:
+        return None
+    if parser := PARSERS.get(suffix_of(path)):
+        return parser(path, text)
+    source = text.encode(errors="replace")
+    if (language := dialect(path, source)) is None:
+        return None
+    if language is PYTHON:
+        return _python_error(text, source)
+    problem = _grammar_error(language, source)
+    # No grammar here reads Flow's type annotations.
+    return None if problem and language is JAVASCRIPT and "@flow" in text else problem
+
+
+def _python_error(text: str, source: bytes) -> SyntaxProblem | None:
+    try:
+        compile_only(text)
+    except SyntaxError as error:
+        line = error.lineno or 1
+        text_of_line = "".join(text.split("\n")[line - 1 : line])
+        if re.search(f"{_NEWER_PYTHON}|{_F_STRING}", text_of_line) or "f-string" in error.msg:
+            return _grammar_error(PYTHON, source)
+        return SyntaxProblem(line, error.msg, certain=True)
+    except (RecursionError, MemoryError, ValueError):
+        return None
+    return None
+
+
+def _grammar_error(language: Language, source: bytes) -> SyntaxProblem | None:
+    root = parse(language, source)
+    if root is None or not root.has_error:
+        return None
+    broken = list(_broken_nodes(root))
+    culprit = next((node for node in broken if node.is_error or node.is_missing), broken[-1])
+    # A grammar may lag behind its language, but no new syntax leaves a bracket unpaired. The bytes
+    # must agree with the tokens, as a parser that has lost its way takes strings for code.
+    tokens = Counter(child.type[-1] for node in broken for child in node.children if _is_written_token(child))
+    for opening, closing in ("{}", "()", "[]"):
+        surplus = tokens[opening] - tokens[closing]
+        if surplus * (source.count(opening.encode()) - source.count(closing.encode())) > 0:
+            message = f"a '{opening}' is never closed" if surplus > 0 else f"a '{closing}' closes nothing"
+            return SyntaxProblem(first_line(culprit), message, certain=True)
+    message = f"expected '{culprit.type}'" if culprit.is_missing else "unexpected syntax"
+    return SyntaxProblem(first_line(culprit), message, certain=False)
+
+
+def _is_written_token(node: Node) -> bool:
+    return not node.is_named and not node.is_missing
+
+
+def _broken_nodes(root: Node) -> Iterator[Node]:
+    """Nodes that are or hold an error, in source order."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += (child for child in reversed(node.children) if child.has_error)
