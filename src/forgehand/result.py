@@ -125,6 +125,12 @@ class Work(Record):
     """A custom mode's data."""
     patch: str | None = None
     """Changes that were not committed."""
+    patch_encoding: Literal["utf-8", "latin-1"] = "utf-8"
+    """`latin-1` carries the bytes of a patch that is not UTF-8."""
+
+    @property
+    def patch_bytes(self) -> bytes:
+        return (self.patch or "").encode(self.patch_encoding)
 
 
 class Delivery(Record):

@@ -10,6 +10,7 @@ from itertools import pairwise
 import click
 
 from forgehand.failures import ForgehandError, as_error, docs_location
+from forgehand.publish.sanitize import inert_terminal
 from forgehand.publish.terminal import Terminal
 from forgehand.result import Failure, Result
 from forgehand.secrets.documents import redacted
@@ -31,13 +32,19 @@ def write_result(result: Result, form: str) -> None:
         write_json(to_sarif(result))
     elif form == "markdown":
         from forgehand.publish.markdown import report
-        from forgehand.publish.sanitize import inert_terminal
 
         click.echo(inert_terminal(report(result)))
     else:
         Terminal().result(result)
     if result.failure and result.failure.details and "--debug" in sys.argv:
         click.echo(result.failure.details, err=True)
+
+
+def write_patch(result: Result) -> None:
+    if not (result.work and result.work.patch):
+        raise ForgehandError("no_patch", f"Run {result.id} left no edits uncommitted.")
+    patch = result.work.patch_bytes
+    click.echo(inert_terminal(patch.decode(errors="replace")) if sys.stdout.isatty() else patch, nl=False)
 
 
 def report_command_error(raised: BaseException, arguments: Sequence[str]) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from pathlib import PurePosixPath
 
 from forgehand.failures import catalogue
-from forgehand.publish import sanitize, wording
+from forgehand.publish import sanitize, wording, work_markdown
 from forgehand.result import Failure, Finding, Result
 from forgehand.templating import render, templates
 
@@ -18,12 +18,17 @@ templates(__package__).filters.update(
     block=sanitize.code_block,
 )
 templates(__package__).globals.update(
-    wording=wording, icons=ICONS, language=lambda path: PurePosixPath(path).suffix[1:]
+    wording=wording,
+    work_markdown=work_markdown,
+    icons=ICONS,
+    language=lambda path: PurePosixPath(path).suffix[1:],
 )
 
 
 def heading(result: Result) -> str:
     icon = "⚠️" if result.failure else _VERDICT_ICONS.get(result.verdict or "", "▫️")
+    if result.work and result.status == "complete":
+        icon = "⚠️" if result.exit_code else "✅" if result.work.commit else "💬"
     return f"{icon} {wording.headline(result)}"
 
 

@@ -11,6 +11,7 @@ from rich.text import Text
 from forgehand.failures import Category, catalogue
 from forgehand.publish import wording
 from forgehand.publish.sanitize import inert_terminal
+from forgehand.publish.work_terminal import work_lines
 from forgehand.result import Failure, Finding, Result
 from forgehand.templating import plural
 from forgehand.vcs.change import split_lines
@@ -35,6 +36,8 @@ class Terminal:
         self.console.width = min(self.console.width, 120) if self.console.is_terminal else 10_000
 
     def result(self, result: Result) -> None:
+        if self.console.is_terminal:
+            self._show("")
         if result.summary:
             self._show(self._prose(result.summary), "")
         for finding in result.findings:
@@ -45,6 +48,8 @@ class Terminal:
             )
         style = "bold red" if result.failure else VERDICT_STYLES.get(result.verdict or "", "bold")
         self._show(plain(wording.headline(result), style))
+        if result.work:
+            self._show(*(plain(*line) for line in work_lines(result.work, result.id)))
         if result.failure:
             self.failure(result.failure)
         for note in result.notes:
@@ -164,7 +169,8 @@ def _footer(result: Result) -> Iterator[str]:
     for reason, paths in wording.gaps(result).items():
         more = f" and {len(paths) - _PATHS_LISTED:,} more" if len(paths) > _PATHS_LISTED else ""
         yield f"  {reason}: {', '.join(paths[:_PATHS_LISTED])}{more}"
-    yield " · ".join([*wording.spending(result), f"run {result.id}"])
+    yield " · ".join(wording.spending(result))
+    yield f"Run {result.id}"
     if result.url:
         yield f"Posted: {result.url}"
     yield from wording.undelivered(result)

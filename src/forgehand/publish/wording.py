@@ -3,12 +3,16 @@
 from collections import Counter, defaultdict
 
 from forgehand.failures import catalogue
+from forgehand.publish import work_wording
 from forgehand.result import Finding, Result
 from forgehand.templating import plural
 
 _SKIPS = {
     "lgtm": "No verdict: the model said that it looks good, but gave no review",
     "no_reviewable_code": "Nothing to review",
+    "no_changes": "Nothing was changed",
+    "no_feedback": "Nothing to work on",
+    "already_handled": "Already handled",
 }
 
 
@@ -20,6 +24,8 @@ def headline(result: Result) -> str:
             return cause
         case "skipped", _:
             return _SKIPS.get(result.skip_reason or "", f"Skipped. {cause}".strip())
+        case status, _ if result.work:
+            return work_wording.headline(result.work, is_partial=status == "partial")
         case status, "request_changes":
             return f"Please address: {findings}{' so far' if status == 'partial' else ''}"
         case "partial", _:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from forgehand.config.schema import Permissions
+from forgehand.config.schema import Permissions, Settings
 from forgehand.forges.events import Event, Ignored
 from forgehand.triggers.facts import Facts, Need, known
 
@@ -12,6 +12,11 @@ _FIX = "To trust them, add them to `permissions.allowed_users`, or their team to
 def among(name: str, names: Iterable[str]) -> bool:
     """Forges ignore the letter case of logins, and people write them with an `@`."""
     return name.casefold() in {other.removeprefix("@").casefold() for other in names}
+
+
+def allows_writes(settings: Settings) -> bool:
+    write = settings.permissions.write
+    return settings.modes.implement.enabled if write is None else write
 
 
 def refuse_actor(event: Event, permissions: Permissions, facts: Facts) -> Ignored | None:

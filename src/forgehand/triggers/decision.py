@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from forgehand.config.schema import Settings
 from forgehand.forges.events import Event, Ignored, Remark
 from forgehand.forges.records import PullRequest, Thread
-from forgehand.triggers.authority import among, refuse_actor, refuse_writer
+from forgehand.triggers.authority import allows_writes, among, refuse_actor, refuse_writer
 from forgehand.triggers.facts import Facts, Need, Unknown, known
 from forgehand.triggers.request import Mode, Request, read_request, thread_of
 from forgehand.triggers.screen import screen
@@ -106,9 +106,9 @@ def _ask(settings: Settings) -> str:
 
 def _start(request: Request, event: Event, settings: Settings, facts: Facts) -> Start:
     pull = known(facts.pull, Need.PULL) if event.subject.is_pull else None
-    remark, command, write = request.remark, request.command, settings.permissions.write
+    remark, command = request.remark, request.command
     may_write = (
-        (settings.modes.implement.enabled if write is None else write)
+        allows_writes(settings)
         and request.mode != "review"
         and not (command and command.bare)
         and (pull is None or pull.is_open)

@@ -1,0 +1,65 @@
+"""Questions and changes in the user's checkout, of which only `forgehand/` branches are ever written."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+
+from forgehand.authoring.custom import Plugin
+from forgehand.authoring.request import Request, implement
+from forgehand.blocking import entered
+from forgehand.forges.records import Repo
+from forgehand.publish import authored
+from forgehand.tasks.mention import respond
+from forgehand.tasks.site import Site
+from forgehand.tasks.writing import WritingTask, obstacle
+from forgehand.triggers.request import BRANCH_PREFIX
+from forgehand.vcs.checkout import Checkout
+from forgehand.vcs.mirror import Remote
+from forgehand.vcs.snapshot import work_tree
+from forgehand.vcs.store import open_store
+from forgehand.workspace import Workspace
+
+_NOBODY = {
+    f"GIT_{role}_{part}": "uncommitted" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")
+}
+
+
+async def ask(
+    task: WritingTask, checkout: Checkout, repo: Repo | None, words: str, custom: tuple[str, Plugin] | None
+) -> None:
+    async with (
+        entered(_snapshot(checkout)) as (source, commit),
+        task.bench(Site(source, commit, str(checkout.root), repo), may_commit=False) as bench,
+    ):
+        await respond(task, bench, Request(words), custom, may_change=False)
+    task.explain_uncommitted("`forgehand ask` never commits")
+
+
+async def implement_locally(task: WritingTask, checkout: Checkout, repo: Repo | None, words: str) -> None:
+    reason = await obstacle(task, None)
+    async with task.bench(
+        Site(checkout.root, "HEAD", str(checkout.root), repo), may_commit=not reason
+    ) as bench:
+        proposal = await implement(bench, Request(words))
+        task.run.update(summary=task.safe(proposal.summary))
+        if not reason:
+            name = authored.slug(task.safe(proposal.title or words)) or "change"
+            branch = await asyncio.to_thread(_free_branch, bench.workspace, name)
+            await task.commit(bench, proposal, branch, is_new=True)
+    task.explain_no_commit(reason)
+
+
+def _free_branch(workspace: Workspace, name: str) -> str:
+    names = (f"{BRANCH_PREFIX}{name}{f'-{attempt}' if attempt > 1 else ''}" for attempt in count(1))
+    return next(branch for branch in names if not workspace.origin.tip(branch))
+
+
+@contextmanager
+def _snapshot(checkout: Checkout) -> Iterator[tuple[Remote, str]]:
+    """A commit of the work tree as it stands, in a scratch repository that borrows the checkout's history."""
+    with open_store(checkout.history, checkout.object_format) as store:
+        head = checkout.history.commit("HEAD")
+        tree, parents = work_tree(store, checkout), ("-p", head) if head else ()
+        commit = store.git.with_env(**_NOBODY).text("commit-tree", *parents, "-m", "Not committed yet", tree)
+        yield Remote(str(store.git.directory)), commit

@@ -1,0 +1,148 @@
+"""Working a round of review feedback on a pull request."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from forgehand.authoring.material import Topic
+from forgehand.authoring.request import Proposal
+from forgehand.authoring.round import Outcome, Round, settled, work_round
+from forgehand.failures import ForgehandError
+from forgehand.forges.forge import Forge
+from forgehand.forges.records import PullRequest, Subject, Thread
+from forgehand.publish import authored
+from forgehand.result import ConversationOutcome
+from forgehand.tasks.answering import Replies, Reply, comment_named, repeat_earlier, report
+from forgehand.tasks.claim import claimant, wait_for_earlier_runs
+from forgehand.tasks.feedback import Discussion, background, line_key, request_key, review_key
+from forgehand.tasks.job import Job
+from forgehand.tasks.site import Site
+from forgehand.tasks.writing import WritingTask, obstacle
+
+_SUBJECT = "Address review feedback"
+
+
+async def round_job(task: WritingTask, job: Job) -> None:
+    forge, subject, pull = job.forge, job.event.subject, job.start.pull
+    assert pull
+    key = request_key(subject, job.start.remark)
+    if await repeat_earlier(task, job.tracking, key):
+        return
+    discussion = await Discussion.read(forge, subject)
+    discussion = await discussion.with_directors(forge, task.settings.permissions, [job.event.actor.login])
+    if other := claimant(job, discussion):
+        task.skip("already_handled", f"Another run has claimed this review: {other.url}")
+        await report(task, job.tracking, text=f"Handled in [this review's round]({other.url}).")
+        return
+    if await wait_for_earlier_runs(job, discussion):
+        discussion = replace(await Discussion.read(forge, subject), directors=discussion.directors)
+        pull = await forge.pull(pull.number)
+    if key in discussion.answered and not job.start.explicit:
+        task.skip("already_handled", "An earlier round has answered this.")
+        return
+    keys = await RoundTask(task, forge, pull, discussion).run(job.start.steering, key)
+    await report(task, job.tracking, [key, *keys])
+
+
+async def round_unprompted(task: WritingTask, forge: Forge, pull: PullRequest, words: str) -> None:
+    """With no event, the pull request gets a comment only for a round that was worked."""
+    subject = Subject(pull.number)
+    discussion = await Discussion.read(forge, subject)
+    discussion = await discussion.with_directors(forge, task.settings.permissions, [discussion.login])
+    keys = await RoundTask(task, forge, pull, discussion).run(words)
+    if task.run.result.status != "skipped":
+        await report(task, await comment_named(forge, subject, f"round {task.run.id}"), keys)
+
+
+class RoundTask:
+    def __init__(self, task: WritingTask, forge: Forge, pull: PullRequest, discussion: Discussion) -> None:
+        self._task, self._forge, self._pull, self._discussion = task, forge, pull, discussion
+        self._threads = discussion.waiting()
+
+    async def run(self, words: str, key: str | None = None) -> list[str]:
+        """Returns the keys of the reviews that it answered."""
+        task, forge, pull, discussion = self._task, self._forge, self._pull, self._discussion
+        reviews, checks = discussion.unanswered_reviews(), await self._failing_checks()
+        if not (self._threads or reviews or checks or words):
+            task.skip("no_feedback", "No conversation or review waits for an answer, and no check fails.")
+            return []
+        reason = await obstacle(task, forge, pull)
+        outcomes = await self._work(words, checks, key, reason)
+        task.explain_uncommitted(reason)
+        await self._answer(outcomes)
+        worked = (f"review-{thread.review_id}" for thread in self._threads if thread.review_id)
+        return [*map(review_key, reviews), *worked]
+
+    async def _work(
+        self, words: str, checks: Sequence[tuple[str, str]], key: str | None, reason: str | None
+    ) -> Sequence[Outcome | None]:
+        task, forge, pull, discussion = self._task, self._forge, self._pull, self._discussion
+        async with task.bench(await Site.of_pull(forge, pull), may_commit=not reason) as bench:
+            landed = key and not reason and await task.landed_on(bench.workspace, pull.head_branch, key)
+            comments = [said for said in discussion.said(discussion.comments) if said.standing == "directs"]
+            new = discussion.unanswered_reviews()
+            feedback = Round(
+                background(pull, comments, bench),
+                [self._topic(thread) for thread in self._threads],
+                discussion.said(new),
+                discussion.said(review for review in discussion.reviews() if review not in new),
+                checks,
+                words,
+                bool(landed),
+            )
+            worked = await work_round(bench, feedback)
+            task.run.update(summary=task.safe(worked.summary))
+            if not (landed or reason):
+                proposal = Proposal(title=worked.title or _SUBJECT, summary=worked.summary)
+                await task.commit(bench, proposal, pull.head_branch, is_new=False, forge=forge, key=key)
+        return worked.outcomes
+
+    async def _failing_checks(self) -> list[tuple[str, str]]:
+        try:
+            return [(c.name, c.log_tail) for c in await self._forge.failed_checks(self._pull.head_sha)]
+        except ForgehandError as error:
+            if error.category != "token_permissions":
+                raise
+            self._task.run.note(f"The failing checks could not be read. {error.message}")
+            return []
+
+    def _topic(self, thread: Thread) -> Topic:
+        """An outsider's words are shown only where someone who may direct forgehand wrote after them."""
+        comments = thread.comments
+        last = comments.index(self._discussion.unanswered(thread)[-1])
+        return self._discussion.topic(replace(thread, comments=comments[: last + 1]))
+
+    async def _answer(self, outcomes: Sequence[Outcome | None]) -> None:
+        task, commit = self._task, self._task.work.commit
+        entries, replies = [], []
+        for thread, outcome in zip(self._threads, outcomes, strict=True):
+            name, reply = settled(outcome, is_committed=bool(commit), is_edited=bool(task.work.files))
+            location = f"{thread.path}:{thread.line}" if thread.line else thread.path
+            url = thread.comments[0].url
+            entry = ConversationOutcome(
+                id=thread.id, location=location, url=url, outcome=name, reply=task.safe(reply)
+            )
+            keys = [line_key(comment) for comment in self._discussion.unanswered(thread)]
+            entries.append(entry)
+            replies.append(Reply(thread, keys, authored.outcome_reply(entry, commit)))
+        task.record(outcomes=tuple(entries))
+        task.host.progress("Replying")
+        await Replies(self._forge, replace(self._pull, head_sha=commit or self._pull.head_sha)).post(replies)
+        resolved = await self._resolve(
+            [t for t, e in zip(self._threads, entries, strict=True) if e.outcome == "fixed"]
+        )
+        task.record(outcomes=tuple(e.model_copy(update={"resolved": e.id in resolved}) for e in entries))
+
+    async def _resolve(self, fixed: Sequence[Thread]) -> set[str]:
+        resolved: set[str] = set()
+        if fixed and not self._forge.capabilities.resolves:
+            self._task.run.note(
+                "This forge's API cannot resolve conversations, so the fixed ones are still open."
+            )
+            return resolved
+        try:
+            for thread in fixed:
+                await self._forge.resolve(self._pull.number, thread)
+                resolved.add(thread.id)
+        except ForgehandError as error:
+            self._task.run.note(f"Some fixed conversations could not be resolved. {error.message}")
+        return resolved
