@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from forgehand.cli import action, ask, config, doctor, explain, implement, init, review, runs
+from forgehand.cli import action, ask, config, doctor, explain, hash_password, implement, init, review, runs
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
 
@@ -29,6 +29,7 @@ for command in (
     action.action,
     init.init,
     doctor.doctor,
+    hash_password.hash_password,
 ):
     forgehand.add_command(command)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
+from forgehand.config.admin import Admin
 from forgehand.config.fields import AnyCase, Section, Texts
 from forgehand.config.outputs import Name, Outputs, Variable, WorkspaceOutputs, shaped
 from forgehand.config.schema import Settings
@@ -150,6 +151,7 @@ class ServerSettings(Settings):
     )
     outputs: Outputs = Field(default_factory=Outputs)
     server: Server = Field(default_factory=Server)
+    admin: Admin = Field(default_factory=Admin)
     queue: Queue = Field(default_factory=Queue)
     retention: Retention = Field(default_factory=Retention)
 

@@ -133,6 +133,15 @@ workers = Table(
     Column("seen_at", Double, nullable=False),  # 0 once it has stopped.
 )
 
+# The dashboard's logins.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("kind", String, nullable=False),
+    Column("started_at", Double, nullable=False),
+)
+
 spending = Table(
     "spending",
     metadata,

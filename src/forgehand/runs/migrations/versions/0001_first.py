@@ -114,6 +114,13 @@ def upgrade() -> None:
     op.create_index("ix_runs_verdict", "runs", ["verdict", "started_at"])
     op.create_index("ix_runs_workspace", "runs", ["workspace", "started_at"])
     op.create_table(
+        "sessions",
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
         "spending",
         sa.Column("day", sa.String(), nullable=False),
         sa.Column("workspace", sa.String(), nullable=False),
