@@ -2,6 +2,7 @@
 
 from forgehand.sandbox.box import Box, open_sandbox
 from forgehand.sandbox.choice import available_backend
+from forgehand.sandbox.link import Talk
 from forgehand.sandbox.process import Outcome
 
-__all__ = ["Box", "Outcome", "available_backend", "open_sandbox"]
+__all__ = ["Box", "Outcome", "Talk", "available_backend", "open_sandbox"]

@@ -35,6 +35,8 @@ class Job:
     env: Mapping[str, str]
     network: bool = False
     cached: bool = False
+    linked: bool = False
+    """Whether it starts with `Backend.python`, to be joined to the host."""
 
     @property
     def argv(self) -> list[str]:
@@ -54,11 +56,14 @@ class Launch:
 
 
 class Backend(Protocol):
-    """`temp` and `cache` are as commands see them; `variables` are what this back end's tools need."""
+    """`temp`, `cache` and `python` are as commands see them; `variables` are what this back end's tools need."""
 
     temp: Path
     cache: Path
     variables: Mapping[str, str]
+    python: str = "python3"
+    shares_host_network: bool = True
+    """Whether a command that has the network has the host's own loopback."""
 
     def launch(self, job: Job) -> Launch: ...
 

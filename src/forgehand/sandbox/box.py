@@ -14,6 +14,7 @@ from forgehand.failures import ForgehandError
 from forgehand.sandbox import environment, registries
 from forgehand.sandbox.backend import Backend, Job, Places
 from forgehand.sandbox.choice import choose
+from forgehand.sandbox.link import Talk, linked
 from forgehand.sandbox.mounts import METADATA
 from forgehand.sandbox.process import Outcome, execute
 from forgehand.sandbox.toolchains import host_home
@@ -31,9 +32,11 @@ _CHECK_SECONDS = 900
 
 
 class Box:
-    def __init__(self, settings: Sandbox, env: Mapping[str, str], backend: Backend) -> None:
+    def __init__(self, settings: Sandbox, env: Mapping[str, str], backend: Backend, temp: Path) -> None:
         self.warnings = tuple(registries.warnings(settings, env))
-        self._settings, self._backend = settings, backend
+        self.python = backend.python
+        """An interpreter that a command with `ports` or `talk` can start."""
+        self._settings, self._backend, self._temp = settings, backend, temp
         self._tokens = registries.tokens(settings, env)
         self._used = False
         common = {
@@ -54,11 +57,27 @@ class Box:
                 break
         return outcomes
 
-    async def run(self, command: str, *, seconds: float) -> Outcome:
-        """Run a shell command in the work tree. Only its files outlive it."""
+    async def run(
+        self,
+        command: str,
+        *,
+        seconds: float,
+        env: Mapping[str, str] | None = None,
+        ports: Sequence[int] = (),
+        talk: Talk | None = None,
+    ) -> Outcome:
+        """Run a shell command in the work tree. Only its files outlive it, and cancelling this ends it.
+
+        It reaches `ports` of the host's 127.0.0.1 at the same address, even with the network off.
+        With `talk`, the outcome holds only its standard error.
+        """
         self._used = True
         network = self._settings.network
-        return await self._execute(Job(command, self._online if network else self._offline, network), seconds)
+        job = Job(command, {**(self._online if network else self._offline), **(env or {})}, network)
+        if not (ports or talk):
+            return await self._execute(job, seconds)
+        async with linked(job, self._backend, self._temp, ports, talk) as joined:
+            return await self._execute(joined, seconds)
 
     async def _check(self, kind: str) -> None:
         outcome = await self._execute(Job(_CHECK, self._offline), _CHECK_SECONDS)
@@ -87,17 +106,17 @@ async def open_sandbox(
     kind, build = await asyncio.to_thread(choose, settings, env)
     cleanup = ExitStack()
 
-    def prepare() -> Backend:
+    def prepare() -> Box:
         scratch = Path(tempfile.mkdtemp(prefix="forgehand-sandbox-", dir=env.get("TMPDIR") or None)).resolve()
         cleanup.callback(_delete, scratch)
         shown = (*readable, *(Path(path).expanduser() for path in settings.readable))
         both_ways = {form for path in shown for form in (path.absolute(), path.resolve())}
         places = Places(work_tree.resolve(), tuple(both_ways), cache.resolve(), scratch)
         _furnish(places, settings, env)
-        return cleanup.enter_context(closing(build(places)))
+        return Box(settings, env, cleanup.enter_context(closing(build(places))), places.temp)
 
     try:
-        box = Box(settings, env, await _in_thread(prepare))
+        box = await _in_thread(prepare)
         await box._check(kind)
         yield box
     finally:

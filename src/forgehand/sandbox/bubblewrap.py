@@ -1,7 +1,10 @@
 """Confine commands in Linux namespaces, with the host's own toolchains."""
 
+import os
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from forgehand.sandbox import toolchains
@@ -38,13 +41,22 @@ class Bubblewrap(Backend):
     def __init__(self, program: str, env: Mapping[str, str], places: Places) -> None:
         self.variables = toolchains.variables(env)
         self._argv = [program, *_CONFINEMENT, "--chdir", str(places.work_tree)]
+        self.python = str(Path(sys.executable).resolve())
+        self._env, self._places = env, places
         self._mounts = _mounts(env, places)
         self._cache = Mount(places.cache, CACHE, writable=True)
 
     def launch(self, job: Job) -> Launch:
-        mounts = in_order([*self._mounts, self._cache] if job.cached else self._mounts)
+        shown = self._mounts_with_python if job.linked else self._mounts
+        mounts = in_order([*shown, self._cache] if job.cached else shown)
         network = ["--share-net"] if job.network else []
         return Launch([*self._argv, *network, *_arguments(mounts), *job.argv], job.env, kill_children)
+
+    @cached_property
+    def _mounts_with_python(self) -> list[Mount]:
+        """forgehand's own interpreter is the one that is sure to exist."""
+        path = os.pathsep.join([self.variables["PATH"], str(Path(self.python).parent)])
+        return _mounts({**self._env, "PATH": path}, self._places)
 
 
 def _mounts(env: Mapping[str, str], places: Places) -> list[Mount]:

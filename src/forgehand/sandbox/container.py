@@ -59,6 +59,7 @@ class Engine:
 
 class Container(Backend):
     temp, cache = TEMP, CACHE
+    shares_host_network = False
 
     def __init__(self, engine: Engine, image: str, env: Mapping[str, str], places: Places) -> None:
         self.variables = {}

@@ -1,0 +1,52 @@
+"""A request for a model's reply, whichever protocol it came in."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_ai.tools import ToolDefinition
+
+Part = UserPromptPart | ToolReturnPart[Any, Any] | TextPart | ToolCallPart[Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    instructions: str
+    parts: tuple[Part, ...]
+    """The conversation so far. It holds only text."""
+    tools: tuple[ToolDefinition, ...] = ()
+
+    def messages(self) -> Iterator[ModelMessage]:
+        """A tool's result is named after its call, since most protocols give only the call's id."""
+        names = {part.tool_call_id: part.tool_name for part in self.parts if isinstance(part, ToolCallPart)}
+        for is_reply, group in groupby(self.parts, lambda part: isinstance(part, TextPart | ToolCallPart)):
+            parts = list(group)
+            if is_reply:
+                yield ModelResponse([part for part in parts if isinstance(part, TextPart | ToolCallPart)])
+                continue
+            results = [
+                ToolReturnPart(names.get(part.tool_call_id, part.tool_name), part.content, part.tool_call_id)
+                for part in parts
+                if isinstance(part, ToolReturnPart)
+            ]
+            said = "\n\n".join(text_of(part) for part in parts if isinstance(part, UserPromptPart))
+            prompts = [UserPromptPart(said)] if said else []
+            yield ModelRequest([*results, *prompts], instructions=self.instructions or None)
+
+
+Upstream = Callable[[Call], Awaitable[ModelResponse]]
+"""Answers a call, or raises ForgehandError."""
+
+
+def text_of(part: Part) -> str:
+    return part.args_as_json_str() if isinstance(part, ToolCallPart) else str(part.content)
