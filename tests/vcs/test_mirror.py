@@ -17,6 +17,7 @@ import trustme
 
 from forgehand.failures import ForgehandError
 from forgehand.vcs.mirror import Remote, pull_change
+from tests.support.gitea import GiteaStage
 
 TOKEN = "dummy-0123456789"
 BASE = "release/#1"
@@ -237,3 +238,23 @@ def test_names_that_git_would_misread_are_refused(server, review, wrong):
     with pytest.raises(ForgehandError, match="no branch or commit"):
         review(**wrong)
     assert server.seen == []
+
+
+def test_a_fork_of_a_private_repository_on_gitea(gitea, tmp_path):
+    stage = GiteaStage(gitea, private=True)
+    stage.api("PUT", f"/collaborators/{stage.stranger}", {"permission": "read"})
+    head = stage.push("fix/#12-login", {"a.py": "new\n"}, fork=True, by=stage.stranger)
+    number = stage.propose("fix/#12-login", fork=True, by=stage.stranger).number
+    stage.push("main", {"settings": "new\n"})
+    names = {"head_ref": f"refs/pull/{number}/head", "base_branch": "main", "label": "", "description": ""}
+    url = f"{gitea.url}/{stage.repo.path}.git"
+    for cache, start in (("named", stage.api("GET", f"/pulls/{number}")["merge_base"]), ("found", None)):
+        remote = Remote(url, f"token {gitea.tokens[stage.bot]}")
+        with pull_change(tmp_path / cache, remote, head_sha=head, merge_base=start, **names) as change:
+            assert [file.path for file in change.files] == ["a.py"]
+            assert (change.base.read("settings"), change.trusted.read("settings")) == (None, b"new\n")
+    with (
+        pytest.raises(ForgehandError, match="Fetching"),
+        pull_change(tmp_path, Remote(url, f"token {TOKEN}"), head_sha=head, merge_base=None, **names),
+    ):
+        pass
