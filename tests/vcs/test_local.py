@@ -270,3 +270,15 @@ def test_uncommitted_file(repo, tmp_path):
     assert [uncommitted_file(root, path) for path in ("edited", "d/new")] == [b"2\n", b"3\n"]
     for path in ("same", "converted", "gone", "d", "link", "up/outside", "../outside"):
         assert uncommitted_file(root, path) is None
+
+
+def test_a_file_that_a_filter_encrypts_is_never_read_in_the_clear(repo):
+    repo.commit("Start", {".gitattributes": "*.env filter=git-crypt\n", "a.env": b"\0GITCRYPT\0"})
+    repo.git("config", "filter.git-crypt.clean", "git-crypt clean")
+    repo.write({"a.env": "in the clear\n", "new.env": "in the clear\n"})
+    with local_change(repo.path) as change:
+        assert [(file.path, file.kind) for file in change.files] == [
+            ("a.env", "binary"),
+            ("new.env", "binary"),
+        ]
+        assert not change.head.search("clear")

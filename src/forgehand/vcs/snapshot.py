@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import stat
 from contextlib import suppress
@@ -16,6 +17,7 @@ from forgehand.vcs.store import Store
 
 _SETTINGS = {"core.splitIndex": "false", "core.safecrlf": "false", "core.looseCompression": "0"}
 _STATUS = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
+_ENCRYPTING = re.compile(r"crypt|secret|sops|vault|gpg|openssl|strongbox|(?<![a-z])age", re.IGNORECASE)
 _LFS_VERSION = b"version https://git-lfs.github.com/spec/v1\n"
 
 
@@ -39,16 +41,24 @@ def work_tree(store: Store, checkout: Checkout) -> str:
     nested = {path for _, path in rows if path.endswith(b"/")}
     files = {path for _, path in rows} - gone - nested
     check_count(len(files))
-    large = _lfs_files(git, checkout, files)
-    _check_size(checkout.root, files - large)
+    filters = _filters(git, checkout, files)
+    large = {
+        p for p, name in filters.items() if name == "lfs" and _holds_content(checkout.root / os.fsdecode(p))
+    }
+    encrypted = {path for path, name in filters.items() if _ENCRYPTING.search(name)}
+    files -= large | encrypted
+    _check_size(checkout.root, files)
 
     entries = [f"0 {store.empty_tree}\t".encode() + path for path in gone]
     # A nested repository may have no commit yet, and its entry is never opened, so any id will do.
     entries += [f"{SUBMODULE} {store.empty_tree}\t".encode() + path[:-1] for path in nested]
     entries += [_lfs_entry(git, checkout, path) for path in large]
+    if encrypted:  # What a team encrypts must not reach a model as it lies on disk, so it counts as binary.
+        opaque = git.text("hash-object", "-w", "--stdin", stdin=b"\0")
+        entries += [f"{REGULAR} {opaque}\t".encode() + path for path in encrypted]
     if entries:
         git.run("update-index", "--replace", "-z", "--index-info", stdin=b"\0".join(entries) + b"\0")
-    if names := b"".join(path + b"\0" for path in sorted(files - large)):
+    if names := b"".join(path + b"\0" for path in sorted(files)):
         git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names)
     return git.text("write-tree", "--missing-ok")
 
@@ -68,13 +78,14 @@ def _check_size(root: Path, paths: set[bytes]) -> None:
     check_size(sum(sizes.values()), path_text(max(sizes, key=sizes.__getitem__, default=b"")))
 
 
-def _lfs_files(git: Git, checkout: Checkout, paths: set[bytes]) -> set[bytes]:
-    """The files that Git LFS would replace with pointers."""
-    if not (paths and {"filter.lfs.clean", "filter.lfs.process"} & checkout.settings.keys()):
-        return set()
+def _filters(git: Git, checkout: Checkout, paths: set[bytes]) -> dict[bytes, str]:
+    """The name of the filter that each file would pass through on its way into a commit."""
+    drivers = {key.split(".")[1] for key in checkout.settings if key.startswith("filter.")}
+    if not (paths and drivers):
+        return {}
     fields = git.run("check-attr", "-z", "--stdin", "filter", stdin=b"\0".join(paths)).split(b"\0")
-    filtered = {path for path, driver in zip(fields[::3], fields[2::3], strict=False) if driver == b"lfs"}
-    return {path for path in filtered if _holds_content(checkout.root / os.fsdecode(path))}
+    named = zip(fields[::3], map(os.fsdecode, fields[2::3]), strict=False)
+    return {path: name for path, name in named if name in drivers}
 
 
 def _holds_content(file: Path) -> bool:
