@@ -106,9 +106,9 @@ def test_discarding_returns_to_the_baseline(bench):
 
 def test_a_later_process_goes_on_even_without_the_mirror(bench):
     first = bench.open({"a": "1\n"})
+    first.write("build/script.py", "2\n")
     bench.edit(first, {"from_setup": "x"})
     first.mark_baseline()
-    first.write("build/script.py", "2\n")
     shutil.rmtree(Path(bench.env["FORGEHAND_HOME"], "cache/mirrors"))
     (first.readable[0] / "index.lock").touch()
 

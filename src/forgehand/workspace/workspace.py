@@ -112,7 +112,8 @@ class Workspace:
     def mark_baseline(self) -> None:
         """Call after `sandbox.setup`: what differs now is no part of the run's work unless it changes again."""
         with self._lock:
-            self.repository.stage_files([row.path for row in self._survey().changed])
+            changed = {row.path for row in self._survey().changed}
+            self.repository.stage_files(sorted(changed.difference(self._state.written)))
 
     def changes(self) -> list[str]:
         """The paths that the next commit would add, change or delete."""
