@@ -15,6 +15,9 @@ pytest_plugins = [
     "tests.support.ci",
     "tests.support.github",
     "tests.support.gitlab",
+    "tests.support.postgres",
+    "tests.support.server",
+    "tests.support.writing",
 ]
 
 

@@ -1,3 +1,5 @@
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -9,9 +11,10 @@ if TYPE_CHECKING:
 
 
 @click.command(short_help="Check that forgehand can work here.")
+@click.option("--config", type=click.Path(path_type=Path), metavar="FILE", help="Check a server's settings.")
 @options.settings
 @options.common
-def doctor(model: str | None, assignments: tuple[str, ...], as_json: bool) -> int:
+def doctor(config: Path | None, model: str | None, assignments: tuple[str, ...], as_json: bool) -> int:
     """Check the programs, sandbox, settings, model key and forge token, and say how to fix what fails.
 
     Each model gets one tiny request. Nothing is left on the forge. Exits with 1 if a check fails.
@@ -24,7 +27,7 @@ def doctor(model: str | None, assignments: tuple[str, ...], as_json: bool) -> in
 
     with live_progress() as progress:
         progress("Checking")
-        checks = run_to_end(_examine(model, assignments))
+        checks = run_to_end(_examine_server(config) if config else _examine(model, assignments))
     is_well = all(check.status != "failed" for check in checks)
     if as_json:
         write_json({"schema": "forgehand.doctor.v1", "ok": is_well, "checks": list(map(asdict, checks))})
@@ -33,10 +36,14 @@ def doctor(model: str | None, assignments: tuple[str, ...], as_json: bool) -> in
     return 0 if is_well else 1
 
 
+async def _examine_server(config: Path) -> "list[Check]":
+    from forgehand.server.doctor import examine_server
+
+    return await examine_server(config, os.environ)
+
+
 async def _examine(model: str | None, assignments: tuple[str, ...]) -> "list[Check]":
-    import os
     from dataclasses import replace
-    from pathlib import Path
 
     from forgehand.cli.checkout import configure_checkout, flag_layers, origin
     from forgehand.config.layers import Configuration

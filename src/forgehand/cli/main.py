@@ -7,7 +7,21 @@ from typing import NoReturn
 
 import click
 
-from forgehand.cli import action, ask, config, doctor, explain, hash_password, implement, init, review, runs
+from forgehand.cli import (
+    action,
+    ask,
+    config,
+    doctor,
+    explain,
+    hash_password,
+    implement,
+    init,
+    mcp,
+    review,
+    runs,
+    serve,
+    worker,
+)
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
 
@@ -27,8 +41,11 @@ for command in (
     config.config,
     explain.explain,
     action.action,
+    serve.serve,
+    worker.worker,
     init.init,
     doctor.doctor,
+    mcp.mcp,
     hash_password.hash_password,
 ):
     forgehand.add_command(command)

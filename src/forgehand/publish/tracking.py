@@ -43,6 +43,12 @@ async def until_settled(write: Callable[[], Awaitable[T]], look_again: Callable[
     return await write()
 
 
+def name_of(body: str) -> str | None:
+    """The name of the tracking comment that has this body."""
+    found = re.match(r"<!-- forgehand:tracking (.+?) -->", body)
+    return found[1] if found else None
+
+
 class TrackingComment:
     def __init__(self, forge: Forge, subject: Subject, name: str) -> None:
         """Runs that give the same `name` share one comment."""

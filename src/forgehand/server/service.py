@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event
 from typing import Any, Self
 
 from sqlalchemy import Connection, Row, select, update
@@ -27,16 +28,12 @@ class Service:
     live: LiveSetup
     database: Database
     home: Home
+    stopping: Event = field(default_factory=Event)
 
     @classmethod
     def open(cls, path: Path, env: Mapping[str, str]) -> Self:
         live, home = LiveSetup(path, env), Home.of(env)
-        address = live.current.secret(live.at_start.database_url_env)
-        database = Database.postgresql(address) if address else Database.in_folder(home.data)
-        if database.is_sqlite:
-            with database.reading() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")  # Readers then never delay a writer.
-        return cls(live, database, home)
+        return cls(live, open_database(live.current, home), home)
 
     @property
     def setup(self) -> Setup:
@@ -76,6 +73,15 @@ class Service:
                 changes |= {"state": "cancelled", "reason": "cancelled", "detail": detail}
                 changes["finished_at"] = time.time()
             connection.execute(update(deliveries).where(deliveries.c.id == found.id).values(changes))
+
+
+def open_database(setup: Setup, home: Home) -> Database:
+    if address := setup.secret(setup.settings.server.database_url_env):
+        return Database.postgresql(address)
+    database = Database.in_folder(home.data)
+    with database.reading() as connection:
+        connection.exec_driver_sql("PRAGMA journal_mode=WAL")  # Readers then never delay a writer.
+    return database
 
 
 def _delivery(connection: Connection, target: int | str) -> Row[Any]:

@@ -88,6 +88,10 @@ class Setup:
         named = (name for key, name in variables(self.settings) if not key.endswith("username_env"))
         return Redactor(self.env, named)
 
+    @cached_property
+    def log_redactor(self) -> Redactor:
+        return self.redactor()
+
     def _check_secrets(self) -> None:
         for key, name in variables(self.settings):
             is_needed = key.startswith(("triggers.", "outputs.")) or key.endswith("keys_env")

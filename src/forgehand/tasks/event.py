@@ -65,10 +65,10 @@ class EventTask:
         self._facts = Facts()
         self._comments: dict[str, TrackingComment] = {}
 
-    async def run(self) -> Result:
+    async def run(self, pull: PullRequest | None = None) -> Result:
         """Raises ForgehandError if no run could start, after saying so to whoever is waiting."""
         subject = self._event.subject
-        pull = await self._forge.pull(subject.number) if subject.is_pull else None
+        pull = (pull or await self._forge.pull(subject.number)) if subject.is_pull else None
         target = pull.url if pull else f"{self._forge.repo.url}/issues/{subject.number}"
         self._facts = Facts(pull=pull)
         configuration, error = await self._configure(pull)
@@ -78,6 +78,10 @@ class EventTask:
             if error:
                 raise error
             return await self._decline(target, start)
+        if start.mode == "review" and self._host.posts:
+            return await self._review_unannounced(
+                await self._start(start, target, configuration, error), start, configuration
+            )
         await self._acknowledge(start)
         try:
             run = await self._start(start, target, configuration, error)
@@ -154,6 +158,12 @@ class EventTask:
             if not tracking.is_final:
                 await tracking.write(markdown.report(run.result, logs=self._host.logs))
             run.update(url=tracking.comment.url if tracking.comment else None)
+
+    async def _review_unannounced(self, run: Run, start: Start, configuration: Configuration) -> Result:
+        async with run.guarded(within_deadline=False):
+            tracking = await self._comment(start)
+            await review_job(Job(self._host, self._forge, self._event, start, configuration, run, tracking))
+        return await run.finish()
 
     async def _run_mode(self, run: Run, start: Start, configuration: Configuration) -> None:
         host, mode = self._host, start.mode or "mention"

@@ -8,15 +8,16 @@ from functools import cached_property
 from typing import Self
 
 from forgehand.agents.brief import Agent
-from forgehand.agents.builtin import BuiltinAgent
+from forgehand.agents.choice import open_agent
 from forgehand.config.layers import Configuration
-from forgehand.config.schema import Settings
+from forgehand.config.schema import Limits, RateLimit, Settings
 from forgehand.failures import docs_location
 from forgehand.home import Home
 from forgehand.models.budget import Budget
 from forgehand.models.spec import ModelSpec
 from forgehand.progress import Progress
 from forgehand.publish.tracking import TrackingComment
+from forgehand.result import Result
 from forgehand.runs.run import Run
 from forgehand.runs.store import Store
 from forgehand.secrets.host import Redactor
@@ -33,6 +34,12 @@ class Host:
     """Called before a comment first says that a run is under way."""
     logs: str | None = None
     """Where people can read this job's log."""
+    run_id: str | None = None
+    """Chosen beforehand by a server, so that a run which is taken over keeps it."""
+    new_budget: Callable[[Limits, RateLimit], Budget] = Budget
+    posts: Callable[[Result, bool], bool] | None = None
+    """Whether to post a pull request's review, given whether it has a comment. If set, no progress is shown."""
+    line_comments: bool = True
 
     @cached_property
     def home(self) -> Home:
@@ -60,9 +67,10 @@ class Host:
             self.redact.add(self.env.get(provider.api_key_env or "", ""))
         run = Run(
             self.store,
-            Budget(settings.limits, settings.rate_limit),
+            self.new_budget(settings.limits, settings.rate_limit),
             self.redact,
             docs_location(self.env),
+            id=self.run_id,
             mode=mode,
             target=target,
             model=models[0].name if models else None,
@@ -74,8 +82,7 @@ class Host:
 
     @asynccontextmanager
     async def agent(self, run: Run, models: Sequence[ModelSpec], settings: Settings) -> AsyncIterator[Agent]:
-        async with BuiltinAgent(models, run.budget, settings, redact=self.redact, record=run.record) as agent:
-            try:
-                yield agent
-            finally:
-                run.note(*agent.notes)
+        async with open_agent(
+            models, run.budget, settings, self.env, redact=self.redact, record=run.record, note=run.note
+        ) as agent:
+            yield agent

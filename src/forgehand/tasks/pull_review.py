@@ -11,7 +11,7 @@ from forgehand.publish import markdown
 from forgehand.publish.history import History
 from forgehand.publish.pull_review import PullReview
 from forgehand.publish.tracking import TrackingComment
-from forgehand.result import Finding
+from forgehand.result import Finding, Result
 from forgehand.review.cache import CarriedMemory
 from forgehand.review.plan import Request
 from forgehand.runs.run import Run
@@ -81,6 +81,8 @@ class PullReviewTask:
         is_current = False
         async with run.guarded():
             is_current = await self._review(run, follow=post)
+        if post and self._tracking and (posts := self._task.host.posts):
+            post = posts(run.result, self._tracking.comment is not None)
         if self._tracking and self._task.outcome and not run.stopped:
             async with run.guarded(within_deadline=False):
                 await self._answer(run, self._tracking, post=post and is_current)
@@ -112,7 +114,7 @@ class PullReviewTask:
             return
         self._task.host.progress("Posting")
         found = frozenset(finding.fingerprint for finding in findings)
-        review = PullReview(self._forge, self._pull, self._files, history, run.result, found)
+        review = PullReview(self._forge, self._pull, self._files, history, self._on_lines(run.result), found)
         tracking.keep(blocking=state.blocking - dismissed, dismissed=dismissed)
         try:
             await review.publish(self._task.settings.review)
@@ -126,6 +128,12 @@ class PullReviewTask:
         tracking.keep(
             blocking=(blocking | earlier) - dismissed, reviewed=state.reviewed or not run.result.failure
         )
+
+    def _on_lines(self, result: Result) -> Result:
+        if self._task.host.line_comments:
+            return result
+        findings = tuple(finding.model_copy(update={"inline": False}) for finding in result.findings)
+        return result.model_copy(update={"findings": findings})
 
     async def _summarise(self, run: Run, tracking: TrackingComment) -> None:
         if self._memory.used:

@@ -18,7 +18,7 @@ from forgehand.vcs.history import History
 from forgehand.vcs.store import open_store
 from forgehand.vcs.tree import committed
 
-_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _NOT_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]")
 _LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock", "objects/*.lock", "objects/pack/tmp_*", "objects/pack/*.keep")
 _SETTINGS = {
@@ -57,15 +57,15 @@ def pull_change(
 ) -> Iterator[Change]:
     """`base_sha` is the base branch's current tip, if known. With it, a second review needs no network."""
     base_ref = f"refs/heads/{base_branch}"
-    _validate([head_ref, base_ref], [head_sha, *filter(None, (base_sha, merge_base))])
-    mirror = _Mirror(cache, remote, "sha256" if len(head_sha) == 64 else "sha1", env)
+    validate([head_ref, base_ref], [head_sha, *filter(None, (base_sha, merge_base))])
+    mirror = Mirror(cache, remote, "sha256" if len(head_sha) == 64 else "sha1", env)
     with mirror.locked() as lock:
         held = set(mirror.tips().values())
         wanted = [ref for ref, sha in ((head_ref, head_sha), (base_ref, base_sha)) if sha not in held]
         tips = mirror.fetch_tips(lock, wanted, merge_base if merge_base not in held else None)
-    if (head := tips.get(_kept(head_ref)) if head_ref in wanted else head_sha) != head_sha:
+    if (head := tips.get(kept(head_ref)) if head_ref in wanted else head_sha) != head_sha:
         raise ForgehandError("head_moved", f"{head_ref} is at {head}, and the forge named {head_sha}.")
-    tip = base_sha if base_sha and base_ref not in wanted else tips[_kept(base_ref)]
+    tip = base_sha if base_sha and base_ref not in wanted else tips[kept(base_ref)]
     deepen = partial(mirror.deepen, [head_ref, base_ref])
     history = History(mirror.git, mirror.git.directory, deepen, deepen_for_blame=True)
     start = (
@@ -85,14 +85,14 @@ def pull_change(
         )
 
 
-def _validate(refs: list[str], shas: list[str]) -> None:
+def validate(refs: list[str], shas: list[str]) -> None:
     wrong = [ref for ref in refs if _NOT_IN_A_REF.search(ref)]
-    wrong += [sha for sha in shas if not _OBJECT_ID.fullmatch(sha)]
+    wrong += [sha for sha in shas if not OBJECT_ID.fullmatch(sha)]
     if wrong:
         raise ForgehandError("fetch_failed", f"The forge named {wrong[0]!r}, which is no branch or commit.")
 
 
-def _kept(name: str) -> str:
+def kept(name: str) -> str:
     """The mirror's ref for a remote one. Hashed, as `a`, `a/b` and `A` could not all be files."""
     return f"refs/kept/{_digest(name)}"
 
@@ -101,7 +101,7 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-class _Mirror:
+class Mirror:
     def __init__(self, cache: Path, remote: Remote, object_format: str, env: Mapping[str, str]) -> None:
         self.object_format = object_format
         self._url = re.sub(r"^(https?://)[^/]*@", r"\1", remote.url)
@@ -116,6 +116,7 @@ class _Mirror:
         git_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (git_dir / "in-use").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
+            os.utime(lock.fileno())  # A server deletes mirrors by when they were last used.
             if not (git_dir / "HEAD").exists():
                 create_bare(git_dir, self.object_format)
             yield lock.fileno()
@@ -128,17 +129,17 @@ class _Mirror:
     def fetch_tips(self, lock: int, refs: list[str], commit: str | None) -> dict[str, str]:
         """Fetch without history. A server may refuse to send a commit by its id; the refs then come alone."""
         if commit:
-            with suppress(_Refused):
-                self._fetch(lock, "--depth=1", [f"+{name}:{_kept(name)}" for name in (*refs, commit)])
+            with suppress(Refused):
+                self._fetch(lock, "--depth=1", [f"+{name}:{kept(name)}" for name in (*refs, commit)])
                 return self.tips()
         if refs:
-            self._fetch(lock, "--depth=1", [f"+{ref}:{_kept(ref)}" for ref in refs])
+            self._fetch(lock, "--depth=1", [f"+{ref}:{kept(ref)}" for ref in refs])
         return self.tips() if refs else {}
 
     def deepen(self, refs: list[str], amount: str) -> None:
         with self.locked() as lock:
             if (self.git.directory / "shallow").exists():
-                self._fetch(lock, amount, [f"+{ref}:{_kept(ref)}" for ref in refs])
+                self._fetch(lock, amount, [f"+{ref}:{kept(ref)}" for ref in refs])
 
     def _fetch(self, lock: int, amount: str, refspecs: list[str]) -> None:
         for pattern in _LEFT_BY_A_KILL:
@@ -149,7 +150,7 @@ class _Mirror:
             said = done.stderr.decode(errors="replace").strip()
             if self._authorization:
                 said = said.replace(self._authorization.split()[-1], "***")
-            kind = _Refused if re.search("unadvertised object|not our ref", said) else ForgehandError
+            kind = Refused if re.search("unadvertised object|not our ref", said) else ForgehandError
             raise kind("fetch_failed", f"Fetching {self._url} failed: {said[-2000:]}")
 
     def _connected(self) -> Git:
@@ -166,5 +167,5 @@ class _Mirror:
         return self.git.with_settings(settings)
 
 
-class _Refused(ForgehandError):
+class Refused(ForgehandError):
     """The server will not send a commit by its id."""

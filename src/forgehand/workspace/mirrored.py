@@ -8,7 +8,7 @@ from typing import NamedTuple
 from forgehand.failures import ForgehandError
 from forgehand.home import Home
 from forgehand.vcs.git import Git
-from forgehand.vcs.mirror import _OBJECT_ID, Remote, _kept, _Mirror, _validate
+from forgehand.vcs.mirror import OBJECT_ID, Mirror, Remote, kept, validate
 
 
 class Held(NamedTuple):
@@ -22,14 +22,14 @@ class Held(NamedTuple):
 @contextmanager
 def mirrored(remote: Remote, revision: str, env: Mapping[str, str]) -> Iterator[Held]:
     """Brings the revision into the mirror, and keeps other fetches out while it is copied."""
-    is_branch = not (revision == "HEAD" or revision.startswith("refs/") or _OBJECT_ID.fullmatch(revision))
+    is_branch = not (revision == "HEAD" or revision.startswith("refs/") or OBJECT_ID.fullmatch(revision))
     name = f"refs/heads/{revision}" if is_branch else revision
-    _validate([name], [])
+    validate([name], [])
     for object_format in ("sha1", "sha256"):
-        mirror = _Mirror(Home.of(env).cache / "mirrors", remote, object_format, env)
+        mirror = Mirror(Home.of(env).cache / "mirrors", remote, object_format, env)
         with mirror.locked() as lock:
             try:
-                commit = mirror.fetch_tips(lock, [name], None)[_kept(name)]
+                commit = mirror.fetch_tips(lock, [name], None)[kept(name)]
             except ForgehandError as error:
                 if object_format == "sha1" and "mismatched algorithms" in error.message:
                     continue
@@ -40,6 +40,6 @@ def mirrored(remote: Remote, revision: str, env: Mapping[str, str]) -> Iterator[
 
 def connected(git_dir: Path, remote: Remote, env: Mapping[str, str]) -> tuple[Git, str]:
     """Git in another repository that reaches the remote as a mirror does, and the address to give it."""
-    mirror = _Mirror(git_dir, remote, "sha1", env)
+    mirror = Mirror(git_dir, remote, "sha1", env)
     mirror.git = Git(git_dir, mirror.git.env).with_env(GIT_DIR=str(git_dir))
     return mirror._connected(), mirror._url

@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import click
+
+from forgehand.cli import options
+from forgehand.cli.serve import config_file
+
+
+@click.command(short_help="Share a server's work.")
+@config_file
+@click.option("--attached", is_flag=True, hidden=True, help="End at once when standard input closes.")
+@options.common
+def worker(config: Path, attached: bool, as_json: bool) -> None:
+    """Run deliveries from a server's queue, until told to stop. On another machine it needs PostgreSQL."""
+    from forgehand.cli.output import write_json
+    from forgehand.server.working import work
+
+    work(config, attached=attached)
+    if as_json:
+        write_json({"schema": "forgehand.worker.v1", "status": "stopped"})

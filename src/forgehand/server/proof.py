@@ -1,0 +1,49 @@
+"""Whether a request comes from whoever holds its trigger's secret. Comparisons take constant time."""
+
+import hmac
+from collections.abc import Mapping
+
+from forgehand.config.server import Trigger
+from forgehand.failures import ForgehandError
+
+_GITHUB = "X-Hub-Signature-256"
+_SIGNATURES = {
+    "github": (_GITHUB,),
+    "gitea": ("X-Gitea-Signature", _GITHUB),
+    "forgejo": ("X-Forgejo-Signature", "X-Gitea-Signature", _GITHUB),
+}
+
+
+def check_headers(trigger: Trigger, secret: str, headers: Mapping[str, str]) -> None:
+    """All that can be checked before the body is read."""
+    if trigger.kind in _SIGNATURES:
+        _signature(trigger, headers)
+    elif trigger.kind == "gitlab":
+        _compare(headers.get("X-Gitlab-Token", ""), secret, "`X-Gitlab-Token`")
+    else:
+        scheme, _, key = headers.get("Authorization", "").partition(" ")
+        _compare(key.strip() if scheme.lower() == "bearer" else "", secret, "The `Authorization: Bearer` key")
+
+
+def check_body(trigger: Trigger, secret: str, headers: Mapping[str, str], body: bytes) -> None:
+    if trigger.kind in _SIGNATURES:
+        name, signature = _signature(trigger, headers)
+        _compare(signature, hmac.digest(_bytes(secret), body, "sha256").hex(), f"The signature in `{name}`")
+
+
+def _signature(trigger: Trigger, headers: Mapping[str, str]) -> tuple[str, str]:
+    names = _SIGNATURES[trigger.kind]
+    for name in names:
+        if signature := headers.get(name, "").lower().removeprefix("sha256="):
+            return name, signature
+    raise ForgehandError("bad_signature", f"`{names[0]}` is missing, so the webhook may have no secret.")
+
+
+def _compare(given: str, wanted: str, what: str) -> None:
+    # Starlette decodes a header's bytes as Latin-1.
+    if not (given and hmac.compare_digest(given.encode("latin-1"), _bytes(wanted))):
+        raise ForgehandError("bad_signature", f"{what} is {'wrong' if given else 'missing'}.")
+
+
+def _bytes(secret: str) -> bytes:
+    return secret.encode(errors="surrogateescape")
