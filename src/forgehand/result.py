@@ -13,6 +13,7 @@ Side = Literal["new", "old"]
 Verdict = Literal["approve", "comment", "request_changes"]
 Status = Literal["complete", "partial", "checks_only", "skipped", "waiting", "failed"]
 Resolution = Literal["fixed", "already_fixed", "partly_done", "declined", "answered", "needs_clarification"]
+LabOutcome = Literal["pass", "fail", "inconclusive"]
 
 
 class Record(BaseModel):
@@ -142,6 +143,14 @@ class Delivery(Record):
     """A failed delivery's entry in the catalogue."""
 
 
+class Lab(Record):
+    """Its further fields are those of `lab.records.Report`, which only the lab needs to load."""
+
+    model_config = ConfigDict(extra="allow")
+    outcome: LabOutcome
+    headline: str
+
+
 class Result(Record):
     document: Literal["forgehand.run.v1"] = Field("forgehand.run.v1", alias="schema")
     id: str
@@ -155,6 +164,7 @@ class Result(Record):
     """How many more there were than `review.max_findings`. They still count toward the verdict."""
     coverage: tuple[FileCoverage, ...] = ()
     work: Work | None = None
+    lab: Lab | None = None
     usage: Usage = Field(default_factory=Usage)
     failure: Failure | None = None
     notes: tuple[str, ...] = ()
@@ -170,6 +180,8 @@ class Result(Record):
 
     @property
     def exit_code(self) -> int:
+        if self.status != "failed" and self.lab and self.lab.outcome == "fail":
+            return 1
         if self.status != "failed" and self.verdict == "request_changes":
             return 1
         if self.status == "complete" and self.work and any(check.failed for check in self.work.checks):
