@@ -35,6 +35,8 @@ class Brief(Generic[Submission]):
     """Says what is wrong with a well-formed submission, which is then asked for again."""
     read_prose: Callable[[str], Submission | None] | None = None
     """Turns a prose reply into a submission where its meaning is plain, in place of a repair."""
+    admits: Callable[[str], bool] = lambda name: True
+    """Which of the operator's further tools, `fetch` and those of MCP servers, may join `tools`."""
 
 
 @dataclass(frozen=True, slots=True)

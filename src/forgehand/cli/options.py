@@ -21,6 +21,28 @@ def settings(command: Command) -> Command:
         "--model", metavar="PROVIDER/NAME", help="The model, or `none` for built-in checks only."
     )
     assign = click.option(
-        "--set", "assignments", metavar="KEY=VALUE", multiple=True, help="Override a setting for this run."
+        "--set",
+        "assignments",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=_with_agent,
+        help="Override a setting for this run.",
     )
-    return model(assign(command))
+    agent = click.option(
+        "--agent",
+        metavar="KIND",
+        is_eager=True,
+        expose_value=False,
+        callback=_keep_agent,
+        help="The coding agent: builtin, claude-code, codex, gemini, opencode, kilo, acp or command.",
+    )
+    return model(agent(assign(command)))
+
+
+def _keep_agent(context: click.Context, _: click.Parameter, kind: str | None) -> None:
+    context.meta["agent"] = (f"agent.kind={kind}",) if kind else ()
+
+
+def _with_agent(context: click.Context, _: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    """`--agent` is short for one more `--set`."""
+    return (*given, *context.meta["agent"])

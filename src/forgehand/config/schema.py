@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from forgehand.config.custom import CustomModes
 from forgehand.config.action import Action
+from forgehand.config.agent import Agent, Fetch, McpServers
 from forgehand.config.commits import Identity, Repos
+from forgehand.config.custom import CustomModes
 from forgehand.config.fields import AnyCase, ModelName, OneOrMany, Section, Texts
 from forgehand.config.implement import Implement, Memory
 from forgehand.config.sandbox import Sandbox
@@ -94,6 +95,9 @@ class Review(Section):
         description="Whether a push is reviewed. `blocked`: while forgehand's request for changes stands.",
     )
     ignore_label: str = Field("forgehand:ignore", description="A label that stops automatic reviews.")
+    prove: bool = Field(
+        False, description="Have the model write a test for serious findings, and run it in the sandbox."
+    )
     verify: Verify = Field(default_factory=Verify)
 
 
@@ -154,6 +158,9 @@ class Settings(ModelOverrides, _Model):
     permissions: Permissions = Field(default_factory=Permissions)
     identity: Identity = Field(default_factory=Identity)
     repos: Repos = Field(default_factory=Repos)
+    agent: Agent = Field(default_factory=Agent)
+    mcp: McpServers = Field(default_factory=dict, description="MCP servers whose tools the agent may use.")
+    fetch: Fetch = Field(default_factory=Fetch)
     sandbox: Sandbox = Field(default_factory=Sandbox)
     action: Action = Field(default_factory=Action)
     governance: Governance = Field(default_factory=Governance)

@@ -32,19 +32,25 @@ _CHECK_SECONDS = 900
 
 
 class Box:
-    def __init__(self, settings: Sandbox, env: Mapping[str, str], backend: Backend, temp: Path) -> None:
+    def __init__(self, settings: Sandbox, env: Mapping[str, str], backend: Backend, places: Places) -> None:
         self.warnings = tuple(registries.warnings(settings, env))
         self.python = backend.python
         """An interpreter that a command with `ports` or `talk` can start."""
-        self._settings, self._backend, self._temp = settings, backend, temp
+        self.folder, self.home = places.work_tree, backend.temp / _HOME
+        """As commands see them."""
+        self._settings, self._backend, self._temp = settings, backend, places.temp
         self._tokens = registries.tokens(settings, env)
         self._used = False
         common = {
             **backend.variables,
-            **environment.common(settings, env, backend.temp, backend.temp / _HOME),
+            **environment.common(settings, env, backend.temp, self.home),
         }
         self._online = common | environment.proxies(env) | registries.variables(settings, env)
         self._offline = environment.OFFLINE | common | registries.variables(settings, {})
+
+    def furnish(self, files: Mapping[str, str]) -> None:
+        """Add files to the home folder, by their paths in it."""
+        _write_home(self._temp, files)
 
     async def set_up(self, seconds: float) -> list[Outcome]:
         """Run `sandbox.setup` in order, each command within `seconds`, up to the first that fails."""
@@ -113,7 +119,7 @@ async def open_sandbox(
         both_ways = {form for path in shown for form in (path.absolute(), path.resolve())}
         places = Places(work_tree.resolve(), tuple(both_ways), cache.resolve(), scratch)
         _furnish(places, settings, env)
-        return Box(settings, env, cleanup.enter_context(closing(build(places))), places.temp)
+        return Box(settings, env, cleanup.enter_context(closing(build(places))), places)
 
     try:
         box = await _in_thread(prepare)
@@ -121,6 +127,21 @@ async def open_sandbox(
         yield box
     finally:
         await _in_thread(cleanup.close)
+
+
+@asynccontextmanager
+async def open_empty_sandbox(
+    settings: Sandbox, env: Mapping[str, str], *, readable: Sequence[Path] = ()
+) -> AsyncIterator[Box]:
+    """Open a sandbox around an empty folder, which is deleted with it."""
+    top = Path(tempfile.mkdtemp(prefix="forgehand-sandbox-", dir=env.get("TMPDIR") or None))
+    try:
+        await _in_thread(top.chmod, 0o711)  # For `runner`'s user.
+        await _in_thread((top / "work").mkdir, 0o700)
+        async with open_sandbox(settings, env, top / "work", readable=readable, cache=top / "cache") as box:
+            yield box
+    finally:
+        await _in_thread(_delete, top)
 
 
 def _furnish(places: Places, settings: Sandbox, env: Mapping[str, str]) -> None:
@@ -136,8 +157,14 @@ def _furnish(places: Places, settings: Sandbox, env: Mapping[str, str]) -> None:
     # Programs from `pip install --user` look for their packages under HOME.
     for packages in (host := host_home(env)).glob(".local/lib/python3*/site-packages"):
         files[f"{packages.relative_to(host)}/host.pth"] = f"{packages}\n"
+    _write_home(places.temp, files)
+
+
+def _write_home(temp: Path, files: Mapping[str, str]) -> None:
     for name, content in files.items():
-        file = places.temp / _HOME / name
+        file = temp / _HOME / name
+        if file.resolve() != file:  # An earlier command could lead this anywhere on the host.
+            raise ForgehandError("no_sandbox", f"A command left a symbolic link on the way to ~/{name}.")
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(content, encoding="utf-8")
 

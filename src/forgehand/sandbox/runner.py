@@ -38,7 +38,6 @@ class Runner(Backend):
         self._uid, self._gid = _ids(user)
         places.scratch.chmod(0o711)
         os.chown(self.temp, self._uid, self._gid)
-        _hand_over(self.temp, self._uid, self._gid)
         # In a sticky folder that it does not own, the user cannot rename or remove .git.
         os.chown(self._tree, -1, self._gid)
         self._tree.chmod(self._before.st_mode | stat.S_ISVTX | stat.S_IRWXG)
@@ -46,6 +45,7 @@ class Runner(Backend):
     def launch(self, job: Job) -> Launch:
         # forgehand may have written files since the last command.
         _hand_over(self._tree, self._uid, self._gid)
+        _hand_over(self.temp, self._uid, self._gid)
         if job.cached:
             _hand_over(self.cache, self._uid, self._gid)
             os.chown(self.cache, self._uid, self._gid)
