@@ -1,6 +1,9 @@
 import os
+import shutil
 
 import pytest
+
+from tests.support.programs import program
 
 pytest_plugins = [
     "tests.support.cli",
@@ -19,6 +22,12 @@ pytest_plugins = [
     "tests.support.server",
     "tests.support.writing",
 ]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def bubblewrap_on_path():
+    if not shutil.which("bwrap"):
+        os.environ["PATH"] += os.pathsep + str(program("bwrap", "bubblewrap").parent)
 
 
 @pytest.hookimpl(wrapper=True)

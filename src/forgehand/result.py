@@ -28,6 +28,16 @@ class Excerpt(Record):
     text: str
 
 
+class Proof(Record):
+    """A test that forgehand saw pass before the change and fail after it."""
+
+    path: str
+    test: str
+    command: str
+    output: str
+    """The end of what it printed when it failed."""
+
+
 class Finding(Record):
     path: str
     line: int
@@ -46,6 +56,7 @@ class Finding(Record):
     inline: bool = True
     """Whether the lines lie within one hunk, so that a forge can show a comment on them."""
     excerpt: Excerpt | None = None
+    proof: Proof | None = None
 
     @property
     def blocks(self) -> bool:

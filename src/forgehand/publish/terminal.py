@@ -120,6 +120,12 @@ class Terminal:
                     (f"{'>' if faulty else ' '}{number:5} │ ", "bold red" if faulty else "dim"), code
                 )
         self._indented(self._prose(finding.body))
+        if proof := finding.proof:
+            self._indented(
+                plain(f"Proof: `{proof.command}` passes before the change and fails after it.", "bold")
+            )
+            for code in self._code(proof.path, proof.test.rstrip()):
+                self._code_line(("       │ ", "dim"), code)
         if finding.suggestion:
             self._indented(Text("Suggested:", "bold green"))
             for code in self._code(finding.path, finding.suggestion):

@@ -1,13 +1,16 @@
 """What each shard's conversation starts with, sized to the model's window."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from forgehand.agents.guidance import Guidance
 from forgehand.config.schema import Settings
 from forgehand.models.tokens import estimate_tokens
+from forgehand.result import Finding
 from forgehand.review import strictness
+from forgehand.review.anchor import shown_lines
 from forgehand.review.outline import outline
-from forgehand.review.shards import MAX_DIFF_TOKENS, Shard, choose_evidence
+from forgehand.review.pieces import Piece
+from forgehand.review.shards import MAX_DIFF_TOKENS, Shard, choose_evidence, pack
 from forgehand.templating import render, templates
 from forgehand.vcs.change import Change, split_lines
 
@@ -55,6 +58,15 @@ class Prompts:
         share = self._guidance_characters // len(guidance)
         cut = "\n[Cut here. Use read_file for the rest.]"
         return {path: text if len(text) <= share else text[:share] + cut for path, text in guidance.items()}
+
+    def for_claim(self, finding: Finding, pieces: Sequence[Piece]) -> str:
+        """A finding with its part of the diff, but not the reviewer's severity or confidence."""
+        own = [piece for piece in pieces if piece.file.path == finding.path]
+        showing = [
+            piece for piece in own if shown_lines(piece.file, finding.side, finding.line, finding.end_line)
+        ]
+        shard = (showing or own)[:1] or pack(pieces, (), self.max_diff_tokens)[0]
+        return render(__package__, "claim.md", finding=finding, shard=shard)
 
     def for_shard(self, shard: Shard, *, with_evidence: bool = True) -> str:
         guidance = self.guidance_for([piece.file.path for piece in shard])

@@ -88,9 +88,7 @@ class Reader:
         return tuple(claim for (claim, _), gone in zip(anchored, refuted, strict=True) if not gone)
 
     async def _is_refuted(self, name: str, shard: Shard, number: int, finding: Finding) -> bool:
-        """The refuter sees the claim and the code, but not the reviewer's severity, confidence or conversation."""
-        own = [piece for piece in shard if piece.file.path == finding.path]
-        prompt = render(__package__, "claim.md", finding=finding, shard=own or shard)
+        prompt = self._plan.prompts.for_claim(finding, shard)
         brief = Brief(
             f"{name}, claim {number}", render(__package__, "refuter.md"), prompt, Refutation, self._tools
         )

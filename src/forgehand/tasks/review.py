@@ -66,14 +66,22 @@ class ReviewTask:
             self.outcome = checks_only(plan)
             return self.conclude(run)
         engine = Engine(plan, self.settings.review, self.models[0], memory)
+        proved = None
         try:
             async with (
                 self.host.agent(run, self.models, self.settings) as reviewer,
                 self.host.agent(run, self._refuters, self.settings) as refuter,
             ):
                 await engine.run(reviewer, refuter, self.host.progress)
+                if self.settings.review.prove and change.whole_files:
+                    from forgehand.tasks.proof import with_proofs
+
+                    found = engine.outcome()
+                    proved = await with_proofs(
+                        found, change, plan, self.host, reviewer, self.settings, memory
+                    )
         finally:
-            self.outcome = engine.outcome()
+            self.outcome = proved or engine.outcome()
             self.conclude(run)
 
     def conclude(self, run: Run, dismissed: Collection[str] = ()) -> None:

@@ -79,7 +79,7 @@ async def open_site(host: Host, settings: Settings, site: Site) -> AsyncIterator
         if site.repo and not site.is_fork:
             granted = other_repositories(settings.repos.read, site.repo, folder / "others", host.env)
             others = await stack.enter_async_context(granted)
-        sandbox = _without_secrets(settings.sandbox) if site.is_fork else settings.sandbox
+        sandbox = without_secrets(settings.sandbox) if site.is_fork else settings.sandbox
         cache = host.home.cache / "setup" / hashlib.sha256(os.fsencode(site.name)).hexdigest()[:32]
         readable = (*workspace.readable, *others.readable)
         shell = Shell(
@@ -94,7 +94,7 @@ async def open_site(host: Host, settings: Settings, site: Site) -> AsyncIterator
         yield Opened(workspace, change, shell, others)
 
 
-def _without_secrets(sandbox: Sandbox) -> Sandbox:
+def without_secrets(sandbox: Sandbox) -> Sandbox:
     """Setup runs the tree's own code with the network, and a fork's could send anything away."""
     no_token = {"token_env": None}
     npmrc = tuple(registry.model_copy(update=no_token) for registry in sandbox.npmrc)

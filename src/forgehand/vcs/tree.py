@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from forgehand.failures import ForgehandError
@@ -80,6 +81,10 @@ class GitTree:
             self._may_deepen = False
             return self.blame(path, first, last)
         return known
+
+    def check_out(self, directory: Path) -> None:
+        git = self._store.git.with_env(GIT_WORK_TREE=str(directory), GIT_INDEX_FILE=f"{directory}.index")
+        git.run("read-tree", "--reset", "-u", self.oid)
 
     def entry(self, path: str, *, links: int = _MAX_LINKS) -> Entry | None:
         """What a path leads to. With `links=0`, none is followed, and a link is itself the answer."""
