@@ -46,7 +46,7 @@ def test_the_command_reviews_and_its_post_step_then_does_nothing(ci, cli):
     "claims", [[], [claim(), claim(line=2, quote="total = sum(values)", title="Floats")]]
 )
 async def test_a_small_review_takes_at_most_twelve_calls(ci, claims):
-    pull = ci.faulty_pull({".forgehand.yml": "review: {strictness: 2}\n"})
+    pull = ci.faulty_pull()
     ci.model.answer = finds(*claims)
     result = await ci.opened(pull).run()
     assert result.verdict == ("request_changes" if claims else "approve")

@@ -58,6 +58,7 @@ class GitHub(Issues):
         self._login = ""
         self._asking = asyncio.Lock()
         self._info: RepoInfo | None = None
+        self._seen = False
         self._associations: dict[str, Association | None] = {}
 
     @classmethod
@@ -112,7 +113,8 @@ class GitHub(Issues):
         except ForgeError as error:
             if error.status != 404 or "No commit found" in error.reason:
                 raise
-            await self.info()  # A hidden repository answers as an absent file does.
+            if not self._seen:  # A hidden repository answers as an absent file does.
+                await self.info()
             return None
         if isinstance(entry, list) or entry["type"] != "file":
             return None
@@ -167,6 +169,7 @@ class GitHub(Issues):
     async def pull(self, number: int) -> PullRequest:
         pull = translate.pull(await self._api.get(f"{self._path}/pulls/{number}", needs=READ_PULLS))
         self._associations[pull.author] = pull.author_association
+        self._seen = True
         return pull
 
     async def feedback(self, number: int) -> Feedback:
