@@ -1,20 +1,21 @@
 """What one file's hunks do to its symbols."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from forgehand.result import Side
-from forgehand.symbols.languages import Family, declared_name, family_of, module_of
+from forgehand.symbols.languages import Family, declared_name, family_of
 from forgehand.symbols.outline import Definition
-from forgehand.symbols.words import WORD, is_searchable, names_and_keys
+from forgehand.symbols.words import WORD, is_compound, is_searchable, names_and_keys
 from forgehand.vcs.change import FileChange
 
 CHARACTERS_PER_TOKEN = 4
 _MOST_TOKENS = 6000
 _SMALL_CHANGE_TOKENS = 3000
 _FEWEST_TOKENS = 200
-_TOKENS_PER_NAME = 150
+_TOKENS_PER_NAME = 120
 _CONSTRUCTORS = ("__init__", "constructor", "initialize")
 
 
@@ -34,13 +35,15 @@ class Edit:
     used: Sequence[str] = ()
     """Names in the new lines, most telling first."""
     dropped: Sequence[str] = ()
-    """Names and string keys that only the old lines hold."""
+    """Names that only the old lines hold."""
+    dropped_keys: Sequence[str] = ()
+    """Strings like keys or event names that only the old lines hold."""
     new_keys: Sequence[str] = ()
 
     @property
     def words(self) -> set[str]:
         names = {each.name for each in (*self.resigned, *self.changed, *self.removed)}
-        return names.union(self.used, self.dropped, self.new_keys)
+        return names.union(self.used, self.dropped, self.dropped_keys, self.new_keys)
 
 
 def describe(
@@ -58,21 +61,22 @@ def describe(
 
     most = allowance // _TOKENS_PER_NAME + 1
     added, deleted = ([line.text for line in file.lines(kind)] for kind in ("+", "-"))
-    added_words, deleted_words = (set(WORD.findall("\n".join(lines))) for lines in (added, deleted))
+    added_words, deleted_words = (Counter(WORD.findall("\n".join(lines))) for lines in (added, deleted))
     names, keys = names_and_keys(added, family)
+    names.sort(key=lambda name: added_words[name] <= deleted_words[name])
     old_names, old_keys = names_and_keys(deleted, family)
-    dropped = [key for key in old_keys if key not in keys and key not in added_words]
-    dropped += [name for name in old_names if name not in added_words]
+    bases = _bases(head, touched) if "super" in added_words or "base" in added_words else []
     resigned, changed = _changed(file, head, touched, family)
     return Edit(
         file,
         allowance,
         touched,
         resigned,
-        changed[:most],
+        changed[: most // 2],
         _removed(file, head, base, family),
-        used=sorted(names, key=deleted_words.__contains__)[:most],
-        dropped=dropped[: most // 2],
+        used=list(dict.fromkeys([*bases, *names]))[:most],
+        dropped=[name for name in old_names if name not in added_words and is_compound(name)][: most // 4],
+        dropped_keys=[key for key in old_keys if key not in keys and key not in added_words][: most // 2],
         new_keys=[key for key in keys if key not in old_keys][: most // 4],
     )
 
@@ -81,6 +85,12 @@ def touches(lines: Sequence[int], first: int, last: int) -> bool:
     """Whether any of these sorted lines lies in a range."""
     at = bisect_left(lines, first)
     return at < len(lines) and lines[at] <= last
+
+
+def _bases(head: Sequence[Definition], touched: Sequence[int]) -> list[str]:
+    """What the innermost touched type extends."""
+    types = [each for each in head if each.base and touches(touched, each.first, each.last)]
+    return [each.base for each in types[-1:] if is_searchable(each.base)]
 
 
 def _touched(file: FileChange) -> Iterator[int]:
@@ -112,8 +122,14 @@ def _changed(
             resigned.append(types[each.owner])
         elif _is_word(each.name) and (each.kind == "function" or is_searchable(each.name)):
             resigned.append(each)
-    others.sort(key=lambda each: (each.name_line in added, each.kind == "type"))
-    return resigned, [each for each in others if _is_word(each.name) and is_searchable(each.name)]
+    # A type's users say little about an edit to one of its methods.
+    owners = {each.owner for each in (*resigned, *others) if each.kind != "value"}
+    others = [
+        each
+        for each in others
+        if _is_word(each.name) and is_searchable(each.name) and each.name not in owners
+    ]
+    return resigned, sorted(others, key=lambda each: each.name_line in added)
 
 
 def _removed(
@@ -121,18 +137,24 @@ def _removed(
 ) -> list[Definition]:
     if file.status in ("added", "copied"):
         return []
-    if family in ("python", "javascript") and module_of(file.path) != module_of(file.old_path):
+    if family in ("python", "javascript") and file.path != file.old_path:
         return [each for each in base(file.old_path) if not each.owner and _is_word(each.name)]
     deleted, added = ({declared_name(line.text, family) for line in file.lines(kind)} for kind in ("-", "+"))
     if not deleted - added - {None}:
         return []
     kept = {(each.owner, each.name) for each in head}
     lines = {line.old for line in file.lines("-")}
-    return [
+    gone = [
         each
         for each in base(file.old_path)
         if each.name_line in lines and not each.local and (each.owner, each.name) not in kept
-        if _is_word(each.name) and (is_searchable(each.name) or not each.owner)
+    ]
+    gone_types = {each.name for each in gone if each.kind == "type"}
+    return [
+        each
+        for each in gone
+        if _is_word(each.name)
+        and (not each.owner or (is_searchable(each.name) and each.owner not in gone_types))
     ]
 
 

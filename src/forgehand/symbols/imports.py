@@ -5,10 +5,12 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 
-from forgehand.symbols.languages import family_of, module_of
+from forgehand.symbols.languages import BY_SUFFIX, family_of, module_of
 from forgehand.symbols.words import WORD
 
 Exists = Callable[[str], bool]
+_FROM = r"from\s+([\w.]+)\s+import\b"
+_SCRIPT_SUFFIXES = [suffix for suffix, language in BY_SUFFIX.items() if language.family == "javascript"]
 
 
 def python_module_paths(importer: str, dotted: str, exists: Exists) -> Iterator[str]:
@@ -33,34 +35,21 @@ def python_module_paths(importer: str, dotted: str, exists: Exists) -> Iterator[
         yield f"{stem}.py"
 
 
-def imports_file(statement: str, importer: str, target: str, exists: Exists) -> bool:
-    """Whether a statement imports a file, or from it. The file itself need not exist any more."""
+def imports_from(statement: str, importer: str, target: str, exists: Exists) -> bool:
+    """Whether a statement takes names from a file, which need not exist any more."""
     match family_of(importer):
         case "python":
-            return any(
-                next(
-                    (
-                        path
-                        for path in python_module_paths(importer, dotted, exists)
-                        if path == target or exists(path)
-                    ),
-                    None,
-                )
-                == target
-                for dotted in _python_modules(statement)
-            )
+            source = re.match(_FROM, statement)
+            return source is not None and _is_python_name_of(source[1], importer, target, exists)
         case "javascript":
-            return any(_is_specifier_of(each, importer, target) for each in _quoted(statement))
+            return any(_is_specifier_of(each, importer, target, exists) for each in _quoted(statement))
         case "go":
-            return any(
-                each.endswith(f"/{posixpath.dirname(target)}") and "." in each for each in _quoted(statement)
-            )
+            package = f"/{posixpath.dirname(target)}"
+            return any(each.endswith(package) and "." in each for each in _quoted(statement))
         case "java":
-            names = re.findall(r"[\w.]+\.\w+", statement)
-            package = posixpath.dirname(target)
+            packages = re.findall(r"((?:[a-z]\w*\.)+)[A-Z]", statement)
             return any(
-                f"/{package}".endswith("/" + re.split(r"\.[A-Z]", name)[0].replace(".", "/"))
-                for name in names
+                f"/{posixpath.dirname(target)}/".endswith("/" + each.replace(".", "/")) for each in packages
             )
         case "rust":
             words = WORD.findall(statement)
@@ -68,27 +57,35 @@ def imports_file(statement: str, importer: str, target: str, exists: Exists) -> 
     return False
 
 
-def _python_modules(statement: str) -> list[str]:
-    if found := re.match(r"from\s+([\w.]+)\s+import(.*)", statement, re.DOTALL):
-        source = found[1]
-        prefix = source if source.endswith(".") else f"{source}."
-        return [source, *(prefix + name for name in WORD.findall(found[2]))]
-    return re.findall(r"[\w.]+", statement)[1:]
+def imports_module(statement: str, importer: str, target: str, exists: Exists) -> bool:
+    """Whether a statement lets the importer write `module.name` for a file's names."""
+    if family_of(importer) != "python":
+        return imports_from(statement, importer, target, exists)
+    if source := re.match(_FROM, statement):
+        package = source[1] if source[1].endswith(".") else f"{source[1]}."
+        names = [package + name for name in WORD.findall(statement[source.end() :])]
+    else:
+        names = re.findall(r"[\w.]+", statement)[1:]
+    return any(_is_python_name_of(name, importer, target, exists) for name in names)
+
+
+def _is_python_name_of(dotted: str, importer: str, target: str, exists: Exists) -> bool:
+    paths = list(python_module_paths(importer, dotted, exists))
+    return target in paths and next(filter(exists, paths), target) == target
 
 
 def _quoted(statement: str) -> list[str]:
     return re.findall(r"""["']([^"'\n]+)["']""", statement)
 
 
-def _is_specifier_of(specifier: str, importer: str, target: str) -> bool:
-    stem = _without_suffix(target).removesuffix("/index")
-    wanted = _without_suffix(specifier).removesuffix("/index")
-    if specifier.startswith(("@/", "~/")):
-        return f"/{stem}".endswith(wanted[1:])
-    return (
-        specifier.startswith(".")
-        and posixpath.normpath(posixpath.join(posixpath.dirname(importer), wanted)) == stem
-    )
+def _is_specifier_of(specifier: str, importer: str, target: str, exists: Exists) -> bool:
+    stem, wanted = (_without_suffix(each).removesuffix("/index") for each in (target, specifier))
+    if specifier.startswith("."):
+        is_match = posixpath.normpath(posixpath.join(posixpath.dirname(importer), wanted)) == stem
+    else:
+        is_match = specifier.startswith(("@/", "~/")) and f"/{stem}".endswith(wanted[1:])
+    rivals = (stem + index + suffix for index in ("", "/index") for suffix in _SCRIPT_SUFFIXES)
+    return is_match and not any(exists(path) for path in rivals if path != target)
 
 
 def _without_suffix(path: str) -> str:

@@ -7,11 +7,12 @@ from functools import cache, lru_cache
 from threading import RLock
 
 from forgehand.symbols.edits import Edit, describe
-from forgehand.symbols.languages import BY_SUFFIX, LONGEST_LINE, declared_name, family_of
+from forgehand.symbols.languages import BY_SUFFIX, declared_name, family_of
 from forgehand.symbols.outline import Definition, outline
 from forgehand.symbols.parsing import dialect, parse
 from forgehand.symbols.words import WORD
 from forgehand.vcs.change import Change, FileChange, Match, Tree, decode, split_lines
+from forgehand.vcs.matches import MAX_LINES_PER_WORD
 
 _MOST_FILES_PARSED_FOR_A_NAME = 50
 
@@ -105,7 +106,8 @@ class ChangeIndex:
         with self._lock:
             if words := {word for edit in self.edits(files) for word in edit.words} - self._mentions.keys():
                 found = _by_word(self.change.head.find_words(words, suffixes=BY_SUFFIX.keys()), words)
-                self._mentions |= {word: sorted(found[word]) for word in words}
+                # Lines past a word's quota are there only because of other words, and so of other files.
+                self._mentions |= {word: sorted(found[word])[:MAX_LINES_PER_WORD] for word in words}
             return self._mentions
 
 
@@ -120,9 +122,8 @@ def _by_word(matches: Sequence[Match], words: Collection[str]) -> dict[str, list
         by_first_part[WORD.findall(word)[0]].append(word)
     found = defaultdict(list)
     for match in matches:
-        if len(match.text) <= LONGEST_LINE:
-            for part in by_first_part.keys() & WORD.findall(match.text):
-                for word in by_first_part[part]:
-                    if word in match.text:
-                        found[word].append(match)
+        for part in by_first_part.keys() & WORD.findall(match.text):
+            for word in by_first_part[part]:
+                if word in match.text:
+                    found[word].append(match)
     return found

@@ -47,7 +47,7 @@ BY_SUFFIX = {
 
 _TYPED = (
     r"(?!(?:return|else|throw|await|case|goto|import|using|delete)\b)"
-    r"[\w@][\w\s:<>\[\],.*&?@]*?(?<!\bnew)[\s*&:](\w+)\s*(?:[(=;{\[]|$)"
+    r"[\w@][\w\s:<>\[\],.*&?@]*?(?<!\bnew)[\s*&:](\w+)\s*(?:[(=;{]|\[(?![\[\]]*\s\w)|$)"
 )
 _TYPE = (
     r"(?:\w+\s+)*?(?:class|struct|union|enum|interface|record)\s+(?!class\b|struct\b)"

@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from tree_sitter import Node
 
 from forgehand.symbols.parsing import dialect, first_line, parse, text_of
 
-Role = Literal["binds", "imports", "uses", "quotes", "probes"]
-"""To probe is to ask whether the name exists, as `#ifdef`, `typeof` and a guarded import do."""
+Role = Literal["binds", "imports", "aliases", "uses", "quotes", "probes"]
+"""To alias is to stand in an import as anything but a name that it takes. To probe is to ask whether
+the name exists, as `#ifdef`, `typeof` and a guarded import do."""
 
 _IMPORTS = r"import_(?:from_)?statement|import_declaration|use_declaration"
 _QUALIFIER = rb"(\w*)\s*(?:[?&!]?\.|::|->)\s*#?$"
@@ -19,6 +20,7 @@ _REFERRING_PARENTS = (
     r"method_invocation|member_access|member_expression|scoped_|qualified_|binary|boolean_op|comparison|jsx_"
     r"|generic_|struct_expression|scope_resolution|field_access|export_specifier|annotation$|template_|instanceof"
 )
+_GLANCE = 80
 _MOST_ANCESTORS = 6
 _MOST_PER_FILE = 2000
 
@@ -58,12 +60,11 @@ def _classify(node: Node, source: bytes) -> Occurrence:
     for depth, each in enumerate(ancestors):
         if _is_import(each, source):
             is_guarded = any(outer.type == "try_statement" for outer in ancestors[depth:])
-            is_alias = source.endswith(b" as ", 0, node.start_byte)
-            role: Role = "binds" if is_alias else "probes" if is_guarded else "imports"
+            role: Role = "probes" if is_guarded else "imports" if _is_taken(ancestors, source) else "aliases"
             return Occurrence(line, role, statement=text_of(each, source))
     if not node.type.endswith(("identifier", "constant", "identifier_pattern")) or len(ancestors) == 1:
         return Occurrence(line, "quotes")
-    before = source[max(node.start_byte - 80, 0) : node.start_byte]
+    before = source[max(node.start_byte - _GLANCE, 0) : node.start_byte]
     if re.search(rb"(?:#\s*(?:if|elif|undef).*|\btypeof\s+[\w.]*|defined\W{0,3})\Z", before):
         return Occurrence(line, "probes")
     found = None if before.endswith(b"..") else re.search(_QUALIFIER, before)
@@ -80,9 +81,23 @@ def _is_import(node: Node, source: bytes) -> bool:
     return re.fullmatch(_IMPORTS, node.type) is not None
 
 
+def _is_taken(ancestors: Sequence[Node], source: bytes) -> bool:
+    """Whether a word in an import is a name asked of the module, rather than its path or a local name."""
+    node, parent = ancestors[:2]
+    return not (
+        source.endswith(b" as ", 0, node.start_byte)
+        or re.match(rb"\.|::|\s+import\b|\s*=", source[node.end_byte : node.end_byte + 10])
+        or "string" in node.type
+        or parent.type == "import_clause"
+    )
+
+
 def _binds(node: Node, parent: Node, source: bytes) -> bool:
     """Errs toward yes, which silences a finding."""
-    if re.match(rb"\s*(?::=|=[^=>~]|\|\|=|\?\?=)", source[node.end_byte : node.end_byte + 20]):
+    before = source[max(node.start_byte - _GLANCE, 0) : node.start_byte]
+    after = source[node.end_byte : node.end_byte + _GLANCE]
+    is_key = re.search(rb"[\n{(,]\s*\Z", before) and re.match(rb":\s", after)
+    if is_key or before.endswith(b" as ") or re.match(rb"\s*(?::=|=[^=>~]|\|\|=|\?\?=)", after):
         return True
     if re.search(_REFERRING_PARENTS, parent.type):
         return False

@@ -13,6 +13,9 @@ from forgehand.symbols.parsing import captures, first_line, last_line, text_of
 Kind = Literal["function", "type", "value"]
 _FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
 _NAME_FIELDS = ("name", "declarator", "left", "property", "key")
+_BASE = (
+    rb"(?:\bextends|\bimplements|[(:<])\s*(?:(?:public|protected|private|virtual)\s+)*(?:\w+(?:\.|::))*(\w+)"
+)
 _DECLARATOR_WRAPPERS = ("variable_declaration", "parenthesized_declarator", "reference_declarator")
 
 
@@ -29,6 +32,8 @@ class Definition(NamedTuple):
     body_line: int
     """Where the signature ends."""
     last: int
+    base: str = ""
+    """The first type that it extends or implements."""
 
 
 class _Scope(NamedTuple):
@@ -65,14 +70,20 @@ def _definitions(language: Language, root: Node, source: bytes) -> Iterator[Defi
         yield Definition(
             name,
             kind,
-            _type_name(node, "receiver", source) or scope.name,
+            "" if node.type == "enumerator" else _type_name(node, "receiver", source) or scope.name,
             scope.hides,
             first_line(_with_decorators(node) if language.family == "python" else node),
             first_line(name_node),
             last_line(body.prev_sibling or body) if body else last_line(node),
             last_line(node),
+            _base(source[name_node.end_byte : body.start_byte]) if body and kind == "type" else "",
         )
         scopes.append(_Scope(node.end_byte, name, scope.hides or kind == "function"))
+
+
+def _base(header: bytes) -> str:
+    found = re.search(_BASE, re.sub(rb"<[^<>]*>", b"", header))
+    return found[1].decode() if found else ""
 
 
 def _with_decorators(node: Node) -> Node:

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -9,11 +10,13 @@ from pathlib import Path
 import tree_sitter
 from tree_sitter import Node
 
+from forgehand.symbols.hazards import is_hazardous
 from forgehand.symbols.languages import CPP, LONGEST_LINE, C, Language, language_of
 
 LARGEST_FILE = 1_000_000
 DEEPEST_NODE = 200
 _PATIENCE_SECONDS = 2
+_MOST_LOOSE_TOKENS = 3000
 _CHUNK = 2048
 _ONLY_IN_CPP = rb"(?m)^\s{0,8}(?:class \w|namespace\b|template ?<|public:)"
 
@@ -27,20 +30,36 @@ def dialect(path: str, source: bytes) -> Language | None:
 
 
 def parse(language: Language, source: bytes) -> Node | None:
-    """The root of the syntax tree, or None if recovering from errors takes too long."""
+    """The root of the syntax tree. None if the text is beyond the grammar, or takes it too long."""
+    if is_hazardous(language.family, source):
+        return None
     deadline = time.thread_time() + _PATIENCE_SECONDS
 
     def read(offset: int, _: object) -> bytes:
         return source[offset : offset + _CHUNK] if time.thread_time() < deadline else b""
 
     tree = tree_sitter.Parser(_grammar(language)).parse(read)
-    return tree.root_node if time.thread_time() < deadline else None
+    root = tree.root_node
+    # A query takes quadratic time over the loose tokens of a text that is not in this language at all.
+    is_noise = root.has_error and any(
+        node.is_error and node.child_count > _MOST_LOOSE_TOKENS for node in broken_nodes(root)
+    )
+    return None if is_noise or time.thread_time() >= deadline else root
 
 
 def captures(language: Language, root: Node) -> dict[str, list[Node]]:
     cursor = tree_sitter.QueryCursor(_query(language))
     cursor.set_max_start_depth(DEEPEST_NODE)
     return cursor.captures(root)
+
+
+def broken_nodes(root: Node) -> Iterator[Node]:
+    """Nodes that are or hold an error, in source order."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += (child for child in reversed(node.children) if child.has_error)
 
 
 def text_of(node: Node, source: bytes) -> str:

@@ -18,7 +18,7 @@ def check(index: ChangeIndex, files: Sequence[FileChange]) -> Iterator[Finding]:
 
 
 def _finding(removal: Removal, uses: Sequence[Leftover]) -> Finding:
-    file, definition = removal
+    file, definition = removal.file, removal.definition
     is_certain = any(use.certain for use in uses)
     name = f"{definition.owner}.{definition.name}".lstrip(".")
     side, line = nearest_changed_line(file, definition.name_line, "old")

@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from posixpath import basename, dirname
 
 from forgehand.result import Finding
 from forgehand.symbols.edits import nearest_changed_line, touches
 from forgehand.symbols.index import ChangeIndex
 from forgehand.symbols.languages import family_of, is_test
-from forgehand.symbols.syntax import SyntaxProblem, first_error
+from forgehand.symbols.syntax import SyntaxProblem, first_error, new_error
 from forgehand.vcs.change import FileChange
 
 _SAMPLE = r"(?i)(?:^|[/_.-])(?:fixtures?|test-?_?data|templates?|snapshots?|corpus|test-?_?cases)_*/|\{\{"
 _MEANT_TO_FAIL = (
     r"(?i)invalid|broken|malformed|bad|corrupt|error|fail|syntax|/(?:data|cases|ui|resources|samples)/"
 )
-_PREPROCESSOR = r"\s*#\s*(?:if|el|endif|define)|.*\\$"
+_UNBALANCES_BRACKETS = r"\s*#\s*(?:el|if 0|define.*[{}])|.*\\$"
+_MACRO = r"#|[A-Z]{2}|__|\bva_arg\b"
+_GRAMMAR_GAP = r"\$\(|#\[|@\w+ *\.\.\.|export type \*|#\s*if"
 
 
 def check(index: ChangeIndex, files: Sequence[FileChange]) -> Iterator[Finding]:
@@ -39,23 +42,36 @@ def check(index: ChangeIndex, files: Sequence[FileChange]) -> Iterator[Finding]:
 def _can_judge(index: ChangeIndex, file: FileChange) -> bool:
     if file.kind != "text" or file.status == "deleted" or not file.hunks:
         return False
-    if re.search(_SAMPLE, file.path) or (is_test(file.path) and re.search(_MEANT_TO_FAIL, file.path)):
+    if re.search(_SAMPLE, file.path) or (is_test(file.path) and _is_meant_to_fail(file.path)):
         return False
     return index.change.whole_files or file.status == "added"
+
+
+def _is_meant_to_fail(path: str) -> bool:
+    """A test about errors is not; its input may be."""
+    is_test_code = family_of(path) and is_test(basename(path))
+    return re.search(_MEANT_TO_FAIL, dirname(path) + "/" if is_test_code else path) is not None
 
 
 def _new_problem(index: ChangeIndex, file: FileChange) -> SyntaxProblem | None:
     family = family_of(file.path)
     if family and _parses_at_a_glance(index, file):
         return None
-    if not (problem := first_error(file.path, index.head.text(file.path))):
+    before = "" if file.status == "added" else index.base.text(file.old_path)
+    if (problem := new_error(file.path, before, index.head.text(file.path))) is None:
         return None
-    if family in ("c", "c_sharp"):
-        lines = (line.text for hunk in file.hunks for line in hunk.lines)
-        if any(re.match(_PREPROCESSOR, line) for line in lines) or (family == "c" and not problem.certain):
-            return None
-    before = None if file.status == "added" else first_error(file.path, index.base.text(file.old_path))
-    return problem if before is None or (problem.certain and not before.certain) else None
+    shown = (line.text for hunk in file.hunks for line in hunk.lines)
+    if family in ("c", "c_sharp") and any(re.match(_UNBALANCES_BRACKETS, line) for line in shown):
+        return None
+    return problem if problem.certain or _grammar_can_tell(index, file, problem.line) else None
+
+
+def _grammar_can_tell(index: ChangeIndex, file: FileChange, line: int) -> bool:
+    """False near constructs that the grammars are known to refuse, such as macros."""
+    nearby = "\n".join(index.head.lines(file.path)[max(line - 2, 0) : line + 1])
+    if family_of(file.path) == "c":
+        return file.status != "added" and not re.search(_MACRO, nearby)
+    return not file.path.endswith(".d.ts") and not re.search(_GRAMMAR_GAP, nearby)
 
 
 def _parses_at_a_glance(index: ChangeIndex, file: FileChange) -> bool:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
+from posixpath import dirname
 from typing import TypeVar
 
 from forgehand.review.evidence.ranking import Mentions, nearest
+from forgehand.symbols.blocks import block_end, is_local, preamble_start
 from forgehand.symbols.edits import Edit, touches
 from forgehand.symbols.index import Snippet, SymbolIndex
-from forgehand.symbols.languages import family_of, is_comment, module_of
+from forgehand.symbols.languages import family_of, module_of
 from forgehand.symbols.outline import Definition
 from forgehand.symbols.words import WORD, is_compound, is_searchable
 from forgehand.vcs.change import Match
@@ -16,10 +19,10 @@ T = TypeVar("T")
 _AROUND_CHANGE = 25
 _AROUND_PLAIN_CHANGE = 12
 _AROUND_USE = 6
-_DEFINITION_LINES = 40
-_TYPE_LINES = 20
-_COMMENT_LINES = 8
-_USES_PER_NAME = 4
+_DEFINITION_LINES = 30
+_USES = 2
+_USES_OF_BROKEN = 5
+_MOST_OVERLOADS = 2
 _MOST_NAMESAKES = 3
 _WIDESPREAD = 12
 
@@ -30,23 +33,22 @@ class Candidates:
         self._mentions = mentions
         self._edit = edit
         self._path = edit.file.path
+        self._family = family_of(edit.file.path)
         self._shown = {line.new for hunk in edit.file.hunks for line in hunk.lines}
 
     def best_first(self) -> Iterator[Snippet]:
         edit = self._edit
-        removed = dict.fromkeys(each.name for each in edit.removed)
-        broken = [self._users(name, f"still mentions {name}") for name in removed]
-        broken += [self._callers(each) for each in edit.resigned]
-        keys = [self._rare_users(word) for word in (*edit.dropped, *edit.new_keys) if word not in removed]
-        return _in_turn(
-            [
-                self._surroundings(),
-                _in_turn(broken),
-                _in_turn(self._definitions(name) for name in (*edit.used, *edit.dropped)),
-                _in_turn(self._callers(each) for each in edit.changed),
-                _in_turn(keys),
-            ]
-        )
+        kept = {each.name for each in self._head.parsed(self._path).definitions}
+        removed = dict.fromkeys(each.name for each in edit.removed if each.name not in kept)
+        broken = [self._users(name, f"still mentions {name}", _USES_OF_BROKEN) for name in removed]
+        broken += [self._callers(each, _USES_OF_BROKEN) for each in edit.resigned]
+        broken += [self._rare_users(key, f"still mentions {key}") for key in edit.dropped_keys]
+        words = (word for word in (*edit.new_keys, *edit.dropped) if word not in removed)
+        others = _in_turn(self._rare_users(word, f"mentions {word}") for word in words)
+        needed = _in_turn(self._definitions(name) for name in (*edit.used, *edit.dropped))
+        callers = _in_turn(self._callers(each, _USES) for each in edit.changed)
+        # Definitions are short and many, so they get two turns in each round.
+        return _in_turn([self._surroundings(), _in_turn(broken), needed, callers, needed, others])
 
     def _surroundings(self) -> Iterator[Snippet]:
         touched = self._edit.touched
@@ -63,56 +65,61 @@ class Candidates:
                 yield Snippet(self._path, max(each.first, line - reach), min(each.last, line + reach), reason)
                 yield Snippet(self._path, each.first, each.body_line, reason)
             else:
-                plain = min(reach, _AROUND_USE if family_of(self._path) else _AROUND_PLAIN_CHANGE)
+                plain = min(reach, _AROUND_USE if self._family else _AROUND_PLAIN_CHANGE)
                 yield Snippet(self._path, line - plain, line + plain, "surrounds the change")
 
     def _definitions(self, name: str) -> Iterator[Snippet]:
-        if own := self._defined_in(self._path, name):
-            yield from own[:2]
+        if own := [each for each in self._head.parsed(self._path).definitions if each.name == name]:
+            for each in own[:_MOST_OVERLOADS]:
+                yield self._opening(self._path, each.name_line, name)
             return
         definers = self._mentions.of(name).definers
-        if len(definers) > (_WIDESPREAD if is_compound(name) else _MOST_NAMESAKES):
-            definers = {path: lines for path, lines in definers.items() if self._is_named(path)}
-        for path in nearest(definers, self._path, self._words, 2):
-            if path != self._path:
-                yield from self._defined_in(path, name)[:2]
+        namesakes_allowed = _MOST_NAMESAKES if is_compound(name) else 0 if name.islower() else 1
+        paths = (path for path in definers if len(definers) <= namesakes_allowed or self._is_close(path))
+        found = [
+            self._opening(path, match.line, name)
+            for path in nearest(paths, self._path, self._words, _MOST_NAMESAKES)
+            for match in definers[path][:_MOST_OVERLOADS]
+            if path != self._path and not is_local(self._head.lines(path), match.line, self._family)
+        ]
+        # A body says more than a prototype.
+        yield from sorted(found, key=lambda each: each.last_line - each.first_line < 2)[:_MOST_OVERLOADS]
 
-    def _is_named(self, path: str) -> bool:
-        return module_of(path) in self._words
+    def _is_close(self, path: str) -> bool:
+        return dirname(path) == dirname(self._path) or module_of(path) in self._words
 
-    def _defined_in(self, path: str, name: str) -> list[Snippet]:
-        found = [each for each in self._head.parsed(path).definitions if each.name == name]
-        found.sort(key=lambda each: each.kind == "value")
-        return [self._opening(path, each) for each in found if path == self._path or not each.local]
-
-    def _opening(self, path: str, definition: Definition) -> Snippet:
+    def _opening(self, path: str, line: int, name: str) -> Snippet:
         """A definition's comment, signature and first lines."""
-        lines, family = self._head.lines(path), family_of(path)
-        first = definition.first
-        while first > max(1, definition.first - _COMMENT_LINES) and is_comment(lines[first - 2], family):
-            first -= 1
-        most = min(
-            _TYPE_LINES if definition.kind == "type" else _DEFINITION_LINES, self._edit.allowance // 25
-        )
-        return Snippet(
-            path, first, min(definition.last, definition.name_line + most), f"defines {definition.name}"
-        )
+        lines = self._head.lines(path)
+        most = min(_DEFINITION_LINES, self._edit.allowance // 40)
+        first = preamble_start(lines, line, most // 4, self._family)
+        return Snippet(path, first, block_end(lines, line, most, self._family), f"defines {name}")
 
-    def _callers(self, definition: Definition) -> Iterator[Snippet]:
+    def _callers(self, definition: Definition, count: int) -> Iterator[Snippet]:
+        if definition.kind == "value" and definition.name.islower() and not is_compound(definition.name):
+            return iter(())
         verb = "calls" if definition.kind == "function" else "uses"
-        return self._users(definition.name, f"{verb} {definition.name}")
+        return self._users(definition.name, f"{verb} {definition.name}", count)
 
-    def _rare_users(self, word: str) -> Iterator[Snippet]:
-        if len(self._mentions.of(word).users) <= _WIDESPREAD:
-            yield from self._users(word, f"mentions {word}")
+    def _rare_users(self, word: str, reason: str) -> Iterator[Snippet]:
+        if len(self._mentions.of(word).users) <= _MOST_NAMESAKES + 1:
+            yield from self._users(word, reason, _USES)
 
-    def _users(self, name: str, reason: str) -> Iterator[Snippet]:
+    def _users(self, name: str, reason: str, count: int) -> Iterator[Snippet]:
         definers, users = self._mentions.of(name)
-        is_ambiguous = len(definers) > _MOST_NAMESAKES or not is_searchable(name)
-        paths = [self._path] if is_ambiguous else nearest(users, self._path, self._words, _USES_PER_NAME)
-        matches = _in_turn(self._unshown(users.get(path, ())) for path in paths)
-        for _, match in zip(range(_USES_PER_NAME), matches, strict=False):
-            yield Snippet(match.path, match.line - _AROUND_USE, match.line + _AROUND_USE, reason)
+        paths: Iterable[str] = users
+        if len(definers) > _MOST_NAMESAKES or not is_searchable(name):
+            paths = [self._path]
+        elif not is_compound(name) and len(users) > _MOST_NAMESAKES:
+            paths = filter(self._may_reach, nearest(users, self._path, self._words, _WIDESPREAD))
+        paths = nearest(paths, self._path, self._words, count + 1)
+        reach = min(_AROUND_USE, self._edit.allowance // 100)
+        for match in islice(_in_turn(self._unshown(users.get(path, ())) for path in paths), count):
+            yield Snippet(match.path, match.line - reach, match.line + reach, reason)
+
+    def _may_reach(self, path: str) -> bool:
+        """A one-word name elsewhere is likely a namesake, unless that file names this one."""
+        return path == self._path or module_of(self._path) in self._head.text(path)
 
     def _unshown(self, matches: Iterable[Match]) -> Iterator[Match]:
         return (match for match in matches if match.path != self._path or match.line not in self._shown)

@@ -1,5 +1,6 @@
 """Fill each file's allowance with its best candidates."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +11,6 @@ from forgehand.review.evidence.ranking import Mentions
 from forgehand.symbols.edits import CHARACTERS_PER_TOKEN, Edit
 from forgehand.symbols.index import ChangeIndex, Snippet, SymbolIndex
 from forgehand.symbols.languages import LONGEST_LINE
-from forgehand.symbols.words import WORD
 from forgehand.vcs.change import FileChange
 
 _HEADING_CHARACTERS = 60
@@ -29,7 +29,7 @@ def gather(index: ChangeIndex, files: Sequence[FileChange]) -> dict[str, list[Sn
 
 
 def _fill(head: SymbolIndex, edit: Edit, candidates: Iterable[Snippet]) -> Iterator[Snippet]:
-    """Candidates cost a parse, so stop asking for them once they stop fitting."""
+    """Candidates cost a read, so stop asking for them once they stop fitting."""
     shown: dict[str, set[int]] = defaultdict(set)
     shown[edit.file.path] = {line.new for hunk in edit.file.hunks for line in hunk.lines if line.new}
     room = edit.allowance * CHARACTERS_PER_TOKEN
@@ -56,5 +56,5 @@ def _unseen(snippet: Snippet, lines: Sequence[str], shown: set[int]) -> Iterator
     for skip, run in groupby(
         numbers, lambda number: number in shown or len(lines[number - 1]) > LONGEST_LINE
     ):
-        if not skip and (worded := [number for number in run if WORD.search(lines[number - 1])]):
+        if not skip and (worded := [number for number in run if re.search(r"\w", lines[number - 1])]):
             yield replace(snippet, first_line=worded[0], last_line=worded[-1])

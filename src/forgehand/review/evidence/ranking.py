@@ -9,11 +9,10 @@ from heapq import nsmallest
 from typing import NamedTuple
 
 from forgehand.symbols.index import seems_to_define
-from forgehand.symbols.languages import family_of, is_comment, is_test, module_of
+from forgehand.symbols.languages import LONGEST_LINE, family_of, is_comment, is_test, module_of
 from forgehand.vcs.change import Match
 
 _IMPORT = re.compile(r"\s*(?:(?:import|from|use|using|pub use|#include|require)\b|export\s*\{|\w+,?$)")
-_MOST_FILES_RANKED = 200
 
 
 class Sorted(NamedTuple):
@@ -31,7 +30,7 @@ class Mentions:
     def _sort(self, word: str) -> Sorted:
         definers, users = defaultdict(list), defaultdict(list)
         for match in self._matches[word]:
-            if is_comment(match.text, family_of(match.path)):
+            if len(match.text) > LONGEST_LINE or is_comment(match.text, family_of(match.path)):
                 continue
             if seems_to_define(match, word):
                 definers[match.path].append(match)
