@@ -15,6 +15,9 @@ from forgehand.server.queue import Claim
 
 Output = TypeVar("Output", bound=BaseModel)
 
+HANDOVER_SECONDS = 1.5
+"""DBOS looks once a second for workflows that are on offer."""
+
 _VERSION = "1"
 """DBOS resumes only workflows of its own version. Steps may be added at the end without a new one."""
 _FORGOTTEN_AT_ONCE = 500

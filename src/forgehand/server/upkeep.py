@@ -35,13 +35,13 @@ class Upkeep:
     def start(self) -> None:
         self._repeat(self._beat, lambda: self._patience / _BEATS_BEFORE_TAKEOVER)
         self._repeat(self._check_own_silence, lambda: _LOOK_SECONDS / 4)
-        self._repeat(self._take_over, lambda: _LOOK_SECONDS)
+        self._repeat(self.take_over, lambda: _LOOK_SECONDS)
         self._repeat(self._sweep, lambda: _SWEEP_SECONDS)
 
     def stop(self) -> None:
         self._stopped.set()
 
-    def _repeat(self, duty: Callable[[], None], pause: Callable[[], float]) -> None:
+    def _repeat(self, duty: Callable[[], object], pause: Callable[[], float]) -> None:
         def loop() -> None:
             while not self._stopped.is_set():
                 try:
@@ -68,8 +68,9 @@ class Upkeep:
         if time.monotonic() - self._last_beat > self._patience and self._is_busy():
             _give_way()
 
-    def _take_over(self) -> None:
-        database = self._service.database
+    def take_over(self) -> int:
+        """Returns how many runs dead workers had."""
+        database, taken = self._service.database, 0
         if time.monotonic() - self._last_beat > self._patience / 2:
             self._presence.forget_silences()  # Whatever keeps this worker from beating may keep the others.
         for worker in self._presence.give_up_on_silent(self._patience):
@@ -83,6 +84,8 @@ class Upkeep:
                 _log.warning(
                     "Took over a worker's runs.", extra={"fields": {"worker": worker, "runs": len(claims)}}
                 )
+            taken += len(claims)
+        return taken
 
     def _sweep(self) -> None:
         service = self._service

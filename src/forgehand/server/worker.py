@@ -29,8 +29,7 @@ class Worker:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._database = service.database
-        slots = service.setup.settings.queue.concurrency
-        self._presence = Presence(service.database, service.home.data / "workers", slots)
+        self._presence = Presence(service.database, service.home.data / "workers", self._slots)
         self._ledger = Ledger(service.database, self._presence.id, lambda: service.setup)
         self._workflows = durable.Workflows(self._follow)
         self._held: set[tuple[int, float]] = set()
@@ -38,10 +37,16 @@ class Worker:
         self._changed = asyncio.Event()
         self._stopping = self._out_of_time = False
 
+    @property
+    def _slots(self) -> int:
+        return self._service.setup.settings.queue.concurrency
+
     async def run(self) -> None:
         """Until `stop`."""
         self._workflows.launch(self._database, self._presence.id)
         upkeep = Upkeep(self._service, self._presence, is_busy=lambda: bool(self._held))
+        if await surely(upkeep.take_over):
+            await asyncio.sleep(durable.HANDOVER_SECONDS)  # What was cut short comes before anything new.
         upkeep.start()
         _log.info("The worker is ready.", extra={"fields": {"worker": self._presence.id}})
         while not self._stopping:
@@ -81,7 +86,7 @@ class Worker:
     async def _fill_slots(self) -> None:
         settings, me = self._service.setup.settings, self._presence.id
         limits = {name: one.concurrency for name, one in settings.workspaces.items() if one.concurrency}
-        if (free := settings.queue.concurrency - len(self._held)) <= 0:
+        if (free := self._slots - len(self._held)) <= 0:
             return
         try:
             claims = await asyncio.to_thread(queue.claim, self._database, me, free, limits)
@@ -120,6 +125,9 @@ class Worker:
 
     async def _work(self, claim: Claim) -> Worked:
         earlier = await surely(self._service.store.get, claim.run_id) if claim.attempts > 1 else None
+        # Runs that are taken over arrive all at once, whatever room there is.
+        while len(self._attempts) >= max(self._slots, 1) and not self._out_of_time:  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
         attempt = self._attempts[claim.id] = Attempt(self._service, self._ledger, claim, earlier)
         if claim.cancel_requested or self._out_of_time:
             attempt.stop(ForgehandError(*(_CANCELLED if claim.cancel_requested else _STOPPED)))
