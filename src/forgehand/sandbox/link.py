@@ -69,7 +69,10 @@ async def _serve(door: socket.socket, ports: Sequence[int], talk: Talk | None) -
                 (await asyncio.start_server(partial(_forward, port, open_now), sock=listener)).close
             )
         if talk:
-            reader, writer = await asyncio.open_unix_connection(sock=caller.dup(), limit=_LONGEST_LINE)
+            reader = _Output(_LONGEST_LINE)
+            protocol = asyncio.StreamReaderProtocol(reader)
+            transport, _ = await loop.create_unix_connection(lambda: protocol, sock=caller.dup())
+            writer = asyncio.StreamWriter(transport, protocol, reader, loop)
             stack.callback(writer.transport.abort)
             try:
                 await talk(reader, writer)
@@ -77,6 +80,12 @@ async def _serve(door: socket.socket, ports: Sequence[int], talk: Talk | None) -
                 with suppress(OSError):
                     writer.write_eof()
         await asyncio.Future()
+
+
+class _Output(asyncio.StreamReader):
+    def set_exception(self, exc: Exception) -> None:
+        """A command that exits with input unread resets its socket, where a pipe would simply end."""
+        self.feed_eof()
 
 
 def _abort(writers: set[asyncio.StreamWriter]) -> None:

@@ -43,7 +43,8 @@ async def converse(
                 session = await agent.new_session(cwd=str(station.box.folder), mcp_servers=servers)
                 prompt: str | None = opening
                 while prompt:
-                    await agent.prompt(session_id=session.session_id, prompt=[acp.text_block(prompt)])
+                    text = schema.TextContentBlock(type="text", text=prompt)
+                    await agent.prompt(session_id=session.session_id, prompt=[text])
                     prompt = await follow_up()
             ended.set_result(Outcome(0, ""))
         except ConnectionError:

@@ -53,8 +53,10 @@ class ExternalAgent(BuiltinAgent):
             agent=self._settings.agent.kind,
         )
         attempt = Attempt(self._adapter, desk, overseer, opening, log)
-        failure = await self._failure_of(attempt, chain.current)
-        budget.leave(overseer)
+        try:
+            failure = await self._failure_of(attempt, chain.current)
+        finally:
+            budget.leave(overseer)
         if desk.is_done and desk.submission:
             return Answer(
                 desk.with_findings(desk.submission), overseer.model, desk.from_prose, overseer.limit

@@ -83,7 +83,7 @@ class Attempt:
             return None
         self.prose += filter(None, [prose])
         self._repairs += 1
-        if self._repairs > _REPAIRS or self._overseer.overflow:
+        if self._repairs > _REPAIRS:
             return None
         self._log("repair", text=complaint)
         opening = "" if remembers else self._opening
@@ -93,8 +93,6 @@ class Attempt:
         adapter, self.output = self._adapter, outcome.output.strip()
         self._log("agent_exit", exit_code=outcome.exit_code, text=self.output)
         last_line = self.output.rpartition("\n")[2][-300:]
-        if self._overseer.overflow:
-            raise self._overseer.overflow
         if outcome.exit_code == _NOT_FOUND:
             install = (
                 adapter.install and f"Install it with `{adapter.install}`, or set `agent.kind: builtin`."

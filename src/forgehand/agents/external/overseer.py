@@ -6,7 +6,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, UserPromptPart
+from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, ToolReturnPart, UserPromptPart
 from pydantic_ai.tools import ToolDefinition
 
 from forgehand.agents.brief import Tool
@@ -17,6 +17,7 @@ from forgehand.agents.reading import SUBMIT, without_reasoning
 from forgehand.config.schema import Settings
 from forgehand.failures import ForgehandError
 from forgehand.gateway import Call, Upstream
+from forgehand.gateway.call import Part, text_of
 from forgehand.gateway.relay import size_of
 from forgehand.models.budget import Budget
 from forgehand.models.chain import Chain
@@ -24,7 +25,7 @@ from forgehand.models.chain import Chain
 _PREFIX = re.compile(rf"(?:mcp[\W_]+)?{SERVER_NAME}[\W_]+(?:mcp_+)?")
 _WITHHELD = "unavailable_"
 _CLOSING_CALLS = 3
-_OVERFLOWS = 3
+_SHORT_RESULT = 200
 
 
 class Overseer:
@@ -38,10 +39,10 @@ class Overseer:
         self.model = chain.current.name
         self.limit: ForgehandError | None = None
         """Once it is reached, the model can only report."""
-        self.overflow: ForgehandError | None = None
         self._relay, self._desk, self._chain, self._budget = relay, desk, chain, budget
         self._max_turns, self._own_tools = settings.limits.max_turns, settings.agent.own_tools
-        self._turns = self._closing_calls = self._overflows = 0
+        self._turns = self._closing_calls = 0
+        self._dropped: set[str] = set()
         self._plain: dict[str, str] = {}
 
     async def __call__(self, call: Call) -> ModelResponse:
@@ -52,16 +53,37 @@ class Overseer:
         self._plain |= _plain_names(call.tools, self._desk.tools)
         try:
             shown = self._within_limits(self._as_shown(call))
-            response = await self._relay(shown)
+            response = await self._ask(shown)
         except ForgehandError as error:
-            self._take_failure(error)
+            self._desk.end(error)  # The agent would only send it again.
             raise
-        self.overflow, self._overflows = None, 0
         if call.tools or not self._turns:  # Otherwise it is a summary for compaction, or a title.
             self.model = response.model_name or self.model
             self.prose = "" if response.tool_calls else without_reasoning(response.text or "").strip()
         self._turns += any(made.tool_name != SUBMIT for made in response.tool_calls)
         return self._for_agent(response, {tool.name for tool in shown.tools})
+
+    async def _ask(self, call: Call) -> ModelResponse:
+        """Where the agent has not compacted in time, the older half of the tool results is dropped."""
+        while True:
+            try:
+                return await self._relay(call)
+            except ForgehandError as error:
+                results = [part for part in call.parts if isinstance(part, ToolReturnPart)]
+                long = [part.tool_call_id for part in results if len(text_of(part)) > _SHORT_RESULT]
+                if error.category != "context_overflow" or not long:
+                    raise
+                self._dropped.update(long[: len(long) // 2] or long)
+                call = replace(call, parts=tuple(map(self._part_as_shown, call.parts)))
+
+    def _part_as_shown(self, part: Part) -> Part:
+        if isinstance(part, ToolCallPart):
+            return replace(
+                part, tool_name=self._plain.get(part.tool_name, part.tool_name.removeprefix(_WITHHELD))
+            )
+        if isinstance(part, ToolReturnPart) and part.tool_call_id in self._dropped:
+            return replace(part, content=phrase("dropped"))
+        return part
 
     def _as_shown(self, call: Call) -> Call:
         """The model sees forgehand's tools as it does under the built-in agent, and no others unless allowed."""
@@ -69,13 +91,7 @@ class Overseer:
         ours = [_definition(tool) for tool in self._desk.tools if tool.name in offered]
         others = [tool for tool in call.tools if tool.name not in self._plain and tool.name not in offered]
         allowed = [tool for tool in others if any(fnmatchcase(tool.name, glob) for glob in self._own_tools)]
-        parts = [
-            replace(part, tool_name=self._plain.get(part.tool_name, part.tool_name.removeprefix(_WITHHELD)))
-            if isinstance(part, ToolCallPart)
-            else part
-            for part in call.parts
-        ]
-        return Call(call.instructions, tuple(parts), (*ours, *allowed))
+        return Call(call.instructions, tuple(map(self._part_as_shown, call.parts)), (*ours, *allowed))
 
     def _within_limits(self, call: Call) -> Call:
         if not call.tools:
@@ -104,14 +120,6 @@ class Overseer:
             for part in response.parts
         ]
         return replace(response, parts=parts)
-
-    def _take_failure(self, error: ForgehandError) -> None:
-        """An agent can answer an overflow by compacting. Anything else it would only send again."""
-        if error.category == "context_overflow":
-            self.overflow, self._overflows = error, self._overflows + 1
-            if self._turns and self._overflows <= _OVERFLOWS:
-                return
-        self._desk.end(error)
 
 
 def _plain_names(offered: Sequence[ToolDefinition], ours: Sequence[Tool[Any]]) -> Mapping[str, str]:
