@@ -1,28 +1,25 @@
 """Everything that is settled before a model is asked: what to skip, what is known, and the shards."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from forgehand.config.schema import Settings
 from forgehand.models.spec import ModelSpec
 from forgehand.result import Finding
-from forgehand.review import evidence
+from forgehand.review.analysis import Analysis, analyse
 from forgehand.review.anchor import Anchors
 from forgehand.review.cache import Entry, Memory, key_of, piece_key, valid_entries
-from forgehand.review.checks import run_checks
 from forgehand.review.checks.linters import on_changed_lines
-from forgehand.review.pieces import Passage, Piece
+from forgehand.review.pieces import Piece
 from forgehand.review.prompts import Prompts
 from forgehand.review.selection import skip_reasons
 from forgehand.review.shards import Shard, pack
 from forgehand.review.submission import ShardReport
 from forgehand.secrets.masking import masked
-from forgehand.symbols.index import ChangeIndex, Snippet, SymbolIndex
-from forgehand.vcs.change import Change, Tree, decode, split_lines
+from forgehand.symbols.index import SymbolIndex
+from forgehand.vcs.change import Change, FileChange
 
 _WINDOW_WITHOUT_MODEL = 128_000
-_EVIDENCE_LINE_WIDTH = 400
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,31 +48,21 @@ def make_plan(
     change: Change, request: Request, settings: Settings, model: ModelSpec | None, memory: Memory
 ) -> Plan:
     skipped = skip_reasons(change, settings.review)
-    index, shown = ChangeIndex(change), masked(change)
+    analysis = analyse(change, skipped, with_evidence=model is not None)
+    shown = masked(change)
     anchors = Anchors(shown)
-    files = [file for file in change.files if file.path not in skipped]
-    checked = [*run_checks(index, skipped), *on_changed_lines(request.linter_findings, files)]
+    files = [file for file in shown.files if file.path not in skipped]
+    checked = map(anchors.complete, [*analysis.findings, *on_changed_lines(request.linter_findings, files)])
 
     window = model.context_window if model else _WINDOW_WITHOUT_MODEL
     prompts = Prompts(shown, skipped, settings, request.steering, window)
-    pieces: list[Piece] = []
-    related: list[tuple[str, str]] = []
-    if model:
-        identity = _identity(model, settings, prompts)
-        pieces = list(_pieces(shown, evidence.gather(index, files), skipped, prompts, identity))
-        related = evidence.related(index, files)
+    pieces = list(_pieces(files, analysis, prompts, _identity(model, settings, prompts))) if model else []
     cached = valid_entries(memory, [piece.key for piece in pieces]) if request.use_cache else {}
-    shards = pack([piece for piece in pieces if piece.key not in cached], related, prompts.max_diff_tokens)
+    shards = pack(
+        [piece for piece in pieces if piece.key not in cached], analysis.related, prompts.max_diff_tokens
+    )
     return Plan(
-        shown,
-        index.head,
-        anchors,
-        prompts,
-        skipped,
-        list(map(anchors.complete, checked)),
-        pieces,
-        cached,
-        shards,
+        shown, SymbolIndex(change.head), anchors, prompts, skipped, list(checked), pieces, cached, shards
     )
 
 
@@ -87,27 +74,9 @@ def _identity(model: ModelSpec, settings: Settings, prompts: Prompts) -> str:
 
 
 def _pieces(
-    shown: Change,
-    snippets: dict[str, list[Snippet]],
-    skipped: dict[str, str],
-    prompts: Prompts,
-    identity: str,
+    files: Sequence[FileChange], analysis: Analysis, prompts: Prompts, identity: str
 ) -> Iterator[Piece]:
-    passages = _Passages(shown.head)
-    for file in shown.files:
-        if file.path not in skipped:
-            guidance = prompts.guidance_for([file.path])
-            whole = Piece.of(file, passages.of(snippets.get(file.path, ())))
-            for piece in whole.split(prompts.max_diff_tokens):
-                yield replace(piece, key=piece_key(identity, piece, guidance))
-
-
-class _Passages:
-    def __init__(self, tree: Tree) -> None:
-        self._lines = lru_cache(maxsize=64)(lambda path: split_lines(decode(tree.read(path) or b"")))
-
-    def of(self, snippets: Iterable[Snippet]) -> Iterator[Passage]:
-        for snippet in snippets:
-            lines = self._lines(snippet.path)[snippet.first_line - 1 : snippet.last_line]
-            clipped = tuple(line[:_EVIDENCE_LINE_WIDTH] for line in lines)
-            yield Passage(snippet.path, snippet.first_line, clipped, snippet.reason)
+    for file in files:
+        guidance = prompts.guidance_for([file.path])
+        for piece in Piece.of(file, analysis.evidence.get(file.path, ())).split(prompts.max_diff_tokens):
+            yield replace(piece, key=piece_key(identity, piece, guidance))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from forgehand.failures import ForgehandError
 from forgehand.vcs.git import Git
@@ -19,6 +20,10 @@ class History:
     deepen: Callable[[str], None]
     """Fetches more history, given the option of `git fetch` that says how much."""
     deepen_for_blame: bool = False
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        """Another process fetches nothing."""
+        return type(self), (self.git, self.git_dir, _never_deeper)
 
     def boundary(self) -> set[str]:
         """The commits whose parents a shallow clone lacks."""
@@ -57,6 +62,10 @@ class History:
             return False
         since = self.git.text("rev-list", *tips, *([f"^{found}"] if found else []), "--")
         return not boundary.isdisjoint(since.split())
+
+
+def _never_deeper(amount: str) -> None:
+    raise ForgehandError("no_merge_base", "This copy of the history cannot be deepened.")
 
 
 def bounded_description(text: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Self, cast
 
 from forgehand.failures import ForgehandError
 from forgehand.vcs.git import Git, create_bare
@@ -25,6 +25,10 @@ class Objects:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Git]]:
+        """Another process reads through a git of its own."""
+        return type(self), (self._git,)
 
     def read(self, oid: str) -> bytes | None:
         """None if the object is too large to hold."""

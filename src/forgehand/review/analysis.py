@@ -1,0 +1,56 @@
+"""The part of a review's preparation that parses code."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from forgehand.aside import call_aside
+from forgehand.result import Finding
+from forgehand.review import evidence
+from forgehand.review.checks import run_checks
+from forgehand.review.pieces import Passage
+from forgehand.secrets.masking import MaskedTree
+from forgehand.symbols.index import ChangeIndex, Snippet
+from forgehand.vcs.change import Change, Tree, decode, split_lines
+from forgehand.vcs.tree import GitTree
+
+_FILES_WORTH_A_PROCESS = 20
+_EVIDENCE_LINE_WIDTH = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    findings: list[Finding]
+    evidence: dict[str, list[Passage]] = field(default_factory=dict)
+    """Masked."""
+    related: list[tuple[str, str]] = field(default_factory=list)
+
+
+def analyse(change: Change, skipped: Mapping[str, str], *, with_evidence: bool) -> Analysis:
+    """A large change is parsed aside, while this process loads the model's library or serves other runs."""
+    is_large = len(change.files) - len(skipped) > _FILES_WORTH_A_PROCESS
+    if is_large and all(isinstance(tree, GitTree) for tree in (change.base, change.head, change.trusted)):
+        return call_aside(_analyse, change, skipped, with_evidence)
+    return _analyse(change, skipped, with_evidence)
+
+
+def _analyse(change: Change, skipped: Mapping[str, str], with_evidence: bool) -> Analysis:
+    index = ChangeIndex(change)
+    findings = run_checks(index, skipped)
+    if not with_evidence:
+        return Analysis(findings)
+    files = [file for file in change.files if file.path not in skipped]
+    passages = _Passages(MaskedTree(change.head))
+    gathered = {path: list(passages.of(snippets)) for path, snippets in evidence.gather(index, files).items()}
+    return Analysis(findings, gathered, evidence.related(index, files))
+
+
+class _Passages:
+    def __init__(self, tree: Tree) -> None:
+        self._lines = lru_cache(maxsize=64)(lambda path: split_lines(decode(tree.read(path) or b"")))
+
+    def of(self, snippets: Iterable[Snippet]) -> Iterator[Passage]:
+        for snippet in snippets:
+            lines = self._lines(snippet.path)[snippet.first_line - 1 : snippet.last_line]
+            clipped = tuple(line[:_EVIDENCE_LINE_WIDTH] for line in lines)
+            yield Passage(snippet.path, snippet.first_line, clipped, snippet.reason)
