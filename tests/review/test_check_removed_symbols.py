@@ -85,6 +85,8 @@ def test_a_use_on_a_receiver_of_unknown_type_does_not_block():
             "b.rs": "macro_rules! loadAll { () => {} }\n",
         },
         {"a.c": "#ifndef HAVE_IT\n#define loadAll 1\n#endif\nint a = loadAll;\n"},
+        {"a.rs": "static loadAll: u8 = 1;\nlazy! { static ref loadAll: u8 = 1; }\nfn f() { g(loadAll); }\n"},
+        {"a/src/store.rs": "pub fn loadAll() {}\n", "b/src/main.rs": "use crate::store::loadAll;\n"},
         {"a.c": "#define loadAll 1\n#ifdef loadAll\n#endif\n"},
         {"S.java": "class S extends T {\n  @Override void loadAll() {}\n  void f() { loadAll(); }\n}\n"},
         {

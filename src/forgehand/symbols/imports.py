@@ -52,8 +52,9 @@ def imports_from(statement: str, importer: str, target: str, exists: Exists) -> 
                 f"/{posixpath.dirname(target)}/".endswith("/" + each.replace(".", "/")) for each in packages
             )
         case "rust":
-            words = WORD.findall(statement)
-            return module_of(target) in words and not {"crate", "super", "self"}.isdisjoint(words[:4])
+            is_same_crate = importer.rpartition("src/")[0] == target.rpartition("src/")[0]
+            is_relative = re.search(r"\buse\s+(?:crate|super|self)::", statement) is not None
+            return is_same_crate and is_relative and module_of(target) in WORD.findall(statement)
     return False
 
 

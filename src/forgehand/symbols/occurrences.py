@@ -20,6 +20,8 @@ _REFERRING_PARENTS = (
     r"method_invocation|member_access|member_expression|scoped_|qualified_|binary|boolean_op|comparison|jsx_"
     r"|generic_|struct_expression|scope_resolution|field_access|export_specifier|annotation$|template_|instanceof"
 )
+# The grammar leaves a Rust macro's arguments as bare tokens, though they may hold definitions.
+_INTRODUCERS = (b" as ", b"static ref ", b"static mut ", b"fn ", b"pub struct ", b"pub const ")
 _GLANCE = 80
 _MOST_ANCESTORS = 6
 _MOST_PER_FILE = 2000
@@ -97,7 +99,7 @@ def _binds(node: Node, parent: Node, source: bytes) -> bool:
     before = source[max(node.start_byte - _GLANCE, 0) : node.start_byte]
     after = source[node.end_byte : node.end_byte + _GLANCE]
     is_key = re.search(rb"[\n{(,]\s*\Z", before) and re.match(rb":\s", after)
-    if is_key or before.endswith(b" as ") or re.match(rb"\s*(?::=|=[^=>~]|\|\|=|\?\?=)", after):
+    if is_key or before.endswith(_INTRODUCERS) or re.match(rb"\s*(?::=|=[^=>~]|\|\|=|\?\?=)", after):
         return True
     if re.search(_REFERRING_PARENTS, parent.type):
         return False

@@ -1,5 +1,6 @@
 """Report Python calls that fitted a function before the change and no longer do."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,10 +11,10 @@ from forgehand.symbols.index import ChangeIndex, SymbolIndex
 from forgehand.symbols.languages import family_of
 from forgehand.symbols.outline import Definition
 from forgehand.symbols.python.resolver import Resolver
-from forgehand.symbols.python.signatures import Signature, signature_of
+from forgehand.symbols.python.signatures import Receiver, Signature, signature_of
+from forgehand.symbols.python.source import calls_named, last_name
 from forgehand.vcs.change import FileChange
 
-_MOST_FILES_PER_FUNCTION = 200
 _MOST_LISTED = 10
 
 
@@ -29,6 +30,13 @@ class _Narrowed(NamedTuple):
     def called_as(self) -> str:
         return self.definition.owner if self.definition.name == "__init__" else self.definition.name
 
+    @property
+    def names(self) -> set[str]:
+        return {self.called_as, "__init__", "cls"} if self.definition.name == "__init__" else {self.called_as}
+
+    def breaks(self, call: ast.Call, receiver: Receiver) -> str | None:
+        return None if self.old.misfit(call, receiver) else self.new.misfit(call, receiver)
+
 
 def check(index: ChangeIndex, files: Sequence[FileChange]) -> Iterator[Finding]:
     if not index.change.whole_files:
@@ -39,26 +47,46 @@ def check(index: ChangeIndex, files: Sequence[FileChange]) -> Iterator[Finding]:
         if edit.resigned and family_of(edit.file.path) == "python"
         for each in _narrowed(index, edit)
     }
-    names_by_path: dict[str, set[str]] = defaultdict(set)
+    functions_by_path: dict[str, list[_Narrowed]] = defaultdict(list)
     for each in narrowed.values():
-        matches = index.mentions(files).get(each.called_as, ())
-        paths = dict.fromkeys(
-            [each.file.path, *(match.path for match in matches if match.path.endswith(".py"))]
-        )
-        for path in list(paths)[:_MOST_FILES_PER_FUNCTION]:
-            names_by_path[path] |= {each.called_as, each.definition.name, "cls"}
+        mentions = (match.path for match in index.mentions(files).get(each.called_as, ()))
+        for path in dict.fromkeys([each.file.path, *mentions]):
+            if family_of(path) == "python":
+                functions_by_path[path].append(each)
 
     resolver = Resolver(index.head.text, index.head.exists)
     misfits = defaultdict(list)
-    for path, names in sorted(names_by_path.items()):
-        for call, callee in resolver.calls(path, names):
-            function = narrowed.get(callee[:3])
-            if function is None or function.old.misfit(call, callee.receiver):
-                continue
-            if reason := function.new.misfit(call, callee.receiver):
+    for path, functions in sorted(functions_by_path.items()):
+        names = _worth_resolving(functions, index.head.text(path))
+        for call, callee in resolver.calls(path, names) if names else ():
+            if (function := narrowed.get(callee[:3])) and (reason := function.breaks(call, callee.receiver)):
                 misfits[callee[:3]].append((path, call.lineno, reason))
     for key, calls in misfits.items():
         yield _finding(narrowed[key], sorted(calls))
+
+
+def _worth_resolving(functions: Sequence[_Narrowed], text: str) -> set[str]:
+    """The names under which some call would break. Most calls were updated, and resolving is the slow part."""
+    by_name = defaultdict(list)
+    for function in functions:
+        for name in function.names:
+            by_name[name].append(function)
+    suspects = {name for name in by_name if f"{name} as " in text}
+    for call in calls_named(text, by_name):
+        name = last_name(call.func)
+        if any(
+            each.breaks(call, _likely_receiver(call) if each.definition.owner else "none")
+            for each in by_name[name]
+        ):
+            suspects.add(name)
+    return suspects
+
+
+def _likely_receiver(call: ast.Call) -> Receiver:
+    is_on_class = (
+        isinstance(call.func, ast.Attribute) and last_name(call.func.value).lstrip("_")[:1].isupper()
+    )
+    return "class" if is_on_class else "instance"
 
 
 def _narrowed(index: ChangeIndex, edit: Edit) -> Iterator[_Narrowed]:

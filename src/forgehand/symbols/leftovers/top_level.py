@@ -61,13 +61,14 @@ def _is_still_supplied(index: ChangeIndex, removal: Removal) -> bool:
     family = family_of(origin)
     if family == "c" and _is_conditional(index.base.lines(origin)[: definition.first]):
         return True  # It stood in for a definition that some systems lack.
-    if family in MODULAR and "macro_rules!" not in index.base.lines(origin)[definition.name_line - 1]:
-        is_submodule = family == "python" and index.head.exists(f"{dirname(origin)}/{definition.name}.py")
-        return (
-            _has_its_own(removal.seen[origin])
-            or re.search(_OPEN_MODULE, index.head.text(origin)) is not None
-            or (is_submodule and origin.endswith("__init__.py"))
-        )
+    if family in MODULAR and (
+        _has_its_own(removal.seen[origin]) or re.search(_OPEN_MODULE, index.head.text(origin))
+    ):
+        return True
+    if family == "python":
+        return origin.endswith("__init__.py") and index.head.exists(f"{dirname(origin)}/{definition.name}.py")
+    if family == "javascript":
+        return False
     return any(
         each.name == definition.name and not (family == "go" and each.owner)
         for path in removal.seen

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from forgehand.symbols.imports import python_module_paths
 from forgehand.symbols.python.scopes import Scope, bound_name, read_scopes
 from forgehand.symbols.python.signatures import Function, Receiver, decorator_names
-from forgehand.symbols.python.source import parse
+from forgehand.symbols.python.source import last_name, parse
 
 _MOST_STEPS = 100
 
@@ -42,7 +42,7 @@ class Resolver:
         )
         names = names | {bound_name(alias) for node in imports for alias in node.names if alias.name in names}
         for call, scope in calls:
-            if (getattr(call.func, "id", None) or getattr(call.func, "attr", None)) in names:
+            if last_name(call.func) in names:
                 self._steps = 0
                 value = self._value(call.func, scope)
                 if isinstance(value, Scope) and _is_plain_class(value):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from forgehand.symbols.outline import Definition
-from forgehand.symbols.python.source import parse
+from forgehand.symbols.python.source import last_name, parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Receiver = Literal["instance", "class", "none"]
@@ -92,4 +92,4 @@ def signature_of(definition: Definition, lines: Sequence[str]) -> Signature | No
 
 def decorator_names(node: Function | ast.ClassDef) -> frozenset[str]:
     targets = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
-    return frozenset(getattr(target, "attr", None) or getattr(target, "id", "") for target in targets)
+    return frozenset(map(last_name, targets))

@@ -2,6 +2,9 @@
 
 import ast
 import warnings
+from collections.abc import Collection, Iterator
+
+from forgehand.symbols.edits import touches
 
 _FILENAME = "<reviewed code>"
 # `catch_warnings` would be tidier, but is not safe across threads.
@@ -18,3 +21,24 @@ def parse(text: str) -> ast.Module:
         return ast.parse(text, _FILENAME)
     except (SyntaxError, RecursionError, MemoryError, ValueError):
         return ast.Module([], [])
+
+
+def last_name(node: ast.expr) -> str:
+    """`b` for both `b` and `a.b`; empty for any other expression."""
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def calls_named(text: str, names: Collection[str]) -> Iterator[ast.Call]:
+    """Visits only the nodes that span a line with such a call."""
+    openings = [f"{name}(" for name in names]
+    lines = [
+        number for number, line in enumerate(text.split("\n"), 1) if any(map(line.__contains__, openings))
+    ]
+    pending: list[ast.AST] = [parse(text)] if lines else []
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Call) and last_name(node.func) in names:
+            yield node
+        start = (getattr(node, "decorator_list", None) or [node])[0]
+        if touches(lines, getattr(start, "lineno", 0), getattr(node, "end_lineno", lines[-1])):
+            pending += ast.iter_child_nodes(node)
