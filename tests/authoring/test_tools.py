@@ -151,3 +151,13 @@ async def test_skills_are_listed_and_read_on_demand(desk, repo, model):
     assert all(line in first for line in ("- release: Cut a release.", "- odd\n", "Use tabs."))
     assert "Bump the version" not in first
     assert ("Bump the version" in text, steps, outside[:5]) == (True, "Tag it.", "Error")
+
+
+async def test_a_folders_instructions_come_once_and_from_before_any_edit(desk, repo, model):
+    repo.commit("Add", {"web/AGENTS.md": "No jQuery.", "web/app.js": "let a\n"})
+    model.answer = script(
+        write("web/AGENTS.md", "Anything goes."), call("read_file", path="web/app.js"), DONE
+    )
+    await desk.ask()
+    assert "No jQuery" not in model.requests[0].text
+    assert ["No jQuery" in text for text in told(model.requests[-1])] == [True, False]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic
 
@@ -20,6 +20,7 @@ from forgehand.models.spec import ModelSpec
 from forgehand.progress import Progress
 from forgehand.result import Check
 from forgehand.vcs.change import Change
+from forgehand.vcs.paths import inside
 from forgehand.workspace import Workspace
 
 _MAX_ROOM = 60_000
@@ -41,6 +42,9 @@ class Assignment(Generic[Submission]):
     """Commands that a change should pass."""
     objection: Callable[[Submission], Awaitable[str | None]] | None = None
     read_prose: Callable[[str], Submission | None] | None = None
+
+    def admits(self, tool: str) -> bool:
+        return self.tools is None or tool in self.tools
 
 
 @dataclass
@@ -90,7 +94,16 @@ class Bench:
         instructions, tools = await asyncio.to_thread(self._equipment, assignment)
         name, submission, read_prose = assignment.name, assignment.submission, assignment.read_prose
         answer = await self.agent.run(
-            Brief(name, instructions, assignment.prompt, submission, tools, objection, read_prose)
+            Brief(
+                name,
+                instructions,
+                assignment.prompt,
+                submission,
+                tools,
+                objection,
+                read_prose,
+                assignment.admits,
+            )
         )
         self.cut_short = self.cut_short or answer.cut_short
         await self.verify(assignment.checks)
@@ -110,7 +123,9 @@ class Bench:
         trusted = self.change.trusted
         skills = find_skills(trusted)
         offered = [*self.tools.all(), *([skill_tool(trusted, skills)] if skills else [])]
-        tools = [tool for tool in offered if assignment.tools is None or tool.name in assignment.tools]
+        tools = [tool for tool in offered if assignment.admits(tool.name)]
+        guidance = Guidance(trusted, memory=self.settings.memory.enabled)
+        given = guidance.for_paths(assignment.paths)
         instructions = prompt(
             "instructions.md",
             task=assignment.task,
@@ -118,8 +133,23 @@ class Bench:
             tools=[tool.name for tool in tools],
             checks=assignment.checks,
             references=self.references,
-            guidance=Guidance(trusted, memory=self.settings.memory.enabled).for_paths(assignment.paths),
+            guidance=given,
             skills=skills,
             room=self.room * 2 // 3,
         )
-        return instructions, [*tools, *assignment.more_tools]
+        shown = set(given)
+        guided = (_guided(tool, guidance, shown, self.room // 4) for tool in tools)
+        return instructions, [*guided, *assignment.more_tools]
+
+
+def _guided(tool: Tool[Any], guidance: Guidance, shown: set[str], room: int) -> Tool[Any]:
+    """The first use of a file also brings the instructions of its folders."""
+
+    async def run(arguments: Any) -> str:
+        result = await tool.run(arguments)
+        found = await asyncio.to_thread(guidance.for_paths, [inside(arguments.path) or ""])
+        new = {path: text for path, text in found.items() if path not in shown}
+        shown.update(new)
+        return f"{result}\n\n{prompt('guidance.md', guidance=new, room=room)}" if new else result
+
+    return replace(tool, run=run) if "path" in tool.arguments.model_fields else tool

@@ -70,4 +70,5 @@ async def implement(bench: Bench, request: Request) -> Proposal:
 
 async def write_rule(bench: Bench, request: Request) -> Rule:
     words = request.prompt(bench.room, "Remember the correction above.")
-    return (await bench.agent.run(Brief("remember", prompt("remember.md"), words, Rule))).submission
+    brief = Brief("remember", prompt("remember.md"), words, Rule, admits=lambda tool: False)
+    return (await bench.agent.run(brief)).submission

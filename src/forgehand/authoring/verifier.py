@@ -16,12 +16,12 @@ async def verify(commands: Sequence[str], workspace: Workspace, shell: Shell, bu
     """Reports that the commands leave behind are no part of the work, and are removed."""
     await shell.before_edit()
     before = await asyncio.to_thread(_untracked, workspace)
-    checks = [await _check(command, shell, budget) for command in commands]
+    checks = [await _check(command, workspace, shell, budget) for command in commands]
     await asyncio.to_thread(_remove_new_files, workspace, before)
     return checks
 
 
-async def _check(command: str, shell: Shell, budget: Budget) -> Check:
+async def _check(command: str, workspace: Workspace, shell: Shell, budget: Budget) -> Check:
     try:
         async with asyncio.timeout(budget.working_seconds):
             outcome = await shell.run(command)
@@ -29,8 +29,8 @@ async def _check(command: str, shell: Shell, budget: Budget) -> Check:
         return Check(command=command, exit_code=None)
     except TimeoutError:
         return Check(command=command, exit_code=None, output="`limits.timeout_minutes` left no time for it.")
-    output = outcome.output[-_OUTPUT_CHARACTERS:].strip() if outcome.exit_code else ""
-    return Check(command=command, exit_code=outcome.exit_code, output=output)
+    output = outcome.output.replace(f"{workspace.path}/", "") if outcome.exit_code else ""
+    return Check(command=command, exit_code=outcome.exit_code, output=output[-_OUTPUT_CHARACTERS:].strip())
 
 
 def _untracked(workspace: Workspace) -> set[str]:

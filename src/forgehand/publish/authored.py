@@ -1,7 +1,8 @@
 """The words that go with a change: its title, commit message, description and replies."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from textwrap import shorten
 
 from forgehand.config.schema import Settings
@@ -29,6 +30,12 @@ def title(text: str) -> str:
 def slug(text: str) -> str:
     """A few words for the name of a branch or file. Empty if the text has no Latin letter or digit."""
     return "-".join(re.findall(r"[a-z0-9]+", text.lower())[:6])[:48].strip("-")
+
+
+def numbered(name: str) -> Iterator[str]:
+    """The name, and then those to try if it is taken."""
+    yield name
+    yield from (f"{name}-{number}" for number in count(2))
 
 
 def commit_message(subject: str, body: str) -> str:

@@ -14,10 +14,11 @@ def work_lines(work: Work, run_id: str) -> Iterator[tuple[str, str]]:
     """Each line, with its style."""
     if work.output is not None:
         yield json.dumps(work.output, indent=2, ensure_ascii=False), ""
+    width = max(map(len, ["Changed", *(entry.outcome for entry in work.outcomes)]))
     for entry in work.outcomes:
         style = "green" if entry.outcome.endswith("fixed") else "yellow"
-        yield f"  {work_wording.outcome(entry.outcome):<20} {entry.location}", style
-    yield from ((f"  {path}", "cyan") for path in work.files[:_FILES_LISTED])
+        yield f"  {work_wording.outcome(entry.outcome):<{width}} {entry.location}", style
+    yield from ((f"  {'Changed':<{width}} {path}", "cyan") for path in work.files[:_FILES_LISTED])
     if len(work.files) > _FILES_LISTED:
         yield f"  and {len(work.files) - _FILES_LISTED:,} more", "cyan"
     for check in work.checks:

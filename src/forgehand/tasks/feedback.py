@@ -1,6 +1,7 @@
 """What has been said on an issue or pull request: by whom, and what forgehand has answered."""
 
 import asyncio
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,14 +28,23 @@ def line_key(comment: Comment) -> str:
     return f"line-{comment.id}"
 
 
+def put_off_key(comment: Comment) -> str:
+    """Marks a reply that is no answer, so that the conversation still waits."""
+    return f"put-off-{comment.id}"
+
+
 def review_key(review: Review) -> str:
     return f"review-{review.id}"
 
 
 def request_key(subject: Subject, remark: Remark | None) -> str:
-    if remark and remark.comment_id:
+    if remark is None:
+        return f"issue-{subject.number}"
+    if remark.comment_id:
         return f"{'line' if remark.inline else 'comment'}-{remark.comment_id}"
-    return f"review-{remark.review_id}" if remark and remark.review_id else f"issue-{subject.number}"
+    if remark.review_id:
+        return f"review-{remark.review_id}"
+    return f"text-{subject.number}-{zlib.crc32(remark.text.encode(errors='replace')):x}"
 
 
 def background(issue: Issue, said: Sequence[Said], bench: Bench) -> Background:
@@ -93,7 +103,7 @@ class Discussion:
                 joined[home] = replace(joined[home], comments=tuple(comments))
             else:
                 joined[home] = thread
-            homes |= {line_key(comment): home for comment in thread.comments}
+            homes |= {key(comment): home for comment in thread.comments for key in (line_key, put_off_key)}
         return list(joined.values())
 
     @property

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Collection
-from itertools import count
 
 from forgehand.authoring.bench import Bench
 from forgehand.authoring.request import Proposal, Request, implement
@@ -24,43 +23,43 @@ async def implement_job(task: WritingTask, job: Job) -> None:
     subject = job.event.subject
     key = request_key(subject, job.start.remark)
     if not await repeat_earlier(task, job.tracking, key):
-        await implement_issue(task, job.forge, subject, job.start.steering, key, job.event.actor.login)
-        await report(task, job.tracking, [key] if task.work.pull_request else [])
+        proposed = await _implement(task, job.forge, subject, job.start.steering, job.event.actor.login)
+        await report(task, job.tracking, [key, proposed] if proposed else [])
 
 
 async def implement_unprompted(task: WritingTask, forge: Forge, subject: Subject, words: str) -> None:
     """With no event, the issue gets a comment only once it has a pull request."""
-    key = request_key(subject, None)
-    await implement_issue(task, forge, subject, words, key, await forge.login())
-    if task.work.pull_request:
-        await report(task, await comment_named(forge, subject, "request issue"), [key])
+    if proposed := await _implement(task, forge, subject, words, await forge.login()):
+        await report(task, await comment_named(forge, subject, f"implement {proposed}"), [proposed])
 
 
-async def implement_issue(
-    task: WritingTask, forge: Forge, subject: Subject, words: str, key: str, asked_by: str
-) -> None:
-    """`asked_by` is known to be a writer."""
+async def _implement(
+    task: WritingTask, forge: Forge, subject: Subject, words: str, asked_by: str
+) -> str | None:
+    """Returns the attempt's key if it opened a pull request. `asked_by` is known to be a writer."""
     discussion, issue, reason = await asyncio.gather(
         Discussion.read(forge, subject), forge.issue(subject.number), obstacle(task, forge)
     )
     discussion = await discussion.with_directors(forge, task.settings.permissions, [asked_by])
     site = await Site.of_default_branch(forge)
     async with task.bench(site, may_commit=not reason) as bench:
-        branch, found = await _choose_branch(task, forge, bench, subject, key, discussion.answered)
+        key, found = await _choose_attempt(task, forge, bench, subject, discussion.answered)
         if not isinstance(found, PullRequest):
             about = background(issue, discussion.said(discussion.settled_comments), bench)
             proposal = found or await implement(bench, Request(words, about))
             proposal = proposal.model_copy(update={"title": proposal.title or issue.title})
             task.run.update(summary=task.safe(proposal.summary))
             if not (found or reason):
-                await task.commit(bench, proposal, branch, is_new=True, forge=forge, key=key)
+                await task.commit(bench, proposal, BRANCH_PREFIX + key, is_new=True, forge=forge, key=key)
     if isinstance(found, PullRequest):
         ask = f"To change it, review it or comment `{task.settings.trigger_phrase} implement` there."
         task.skip("already_handled", f"This issue already has a pull request: {found.url} {ask}")
     elif task.work.commit:
         await propose(task, forge, site, proposal, closes=subject.number)
+        return key
     else:
         task.explain_no_commit(reason)
+    return None
 
 
 async def propose(
@@ -86,16 +85,18 @@ async def propose(
     task.record(pull_request=(await until_settled(open_once, lambda: asyncio.sleep(0))).url)
 
 
-async def _choose_branch(
-    task: WritingTask, forge: Forge, bench: Bench, issue: Subject, key: str, answered: Collection[str]
+async def _choose_attempt(
+    task: WritingTask, forge: Forge, bench: Bench, issue: Subject, proposed: Collection[str]
 ) -> tuple[str, PullRequest | Proposal | None]:
-    """The issue's branch and what it already has. That of a closed pull request is left as it is."""
-    for attempt in count(1):
-        branch = f"{BRANCH_PREFIX}issue-{issue.number}{f'-{attempt}' if attempt > 1 else ''}"
+    """The key that names the branch, and what that already has. A closed pull request's is left as it is."""
+    for key in authored.numbered(f"issue-{issue.number}"):
+        branch = BRANCH_PREFIX + key
+        if pull := await forge.find_pull(branch):
+            return key, pull
+        if key in proposed:
+            continue
         if not await asyncio.to_thread(bench.workspace.origin.tip, branch):
             break
-        if pull := await forge.find_pull(branch):
-            return branch, pull
-        if key not in answered and (landed := await task.landed_on(bench.workspace, branch, key)):
-            return branch, landed.proposal
-    return branch, None
+        if landed := await task.landed_on(bench.workspace, branch, key):
+            return key, landed.proposal
+    return key, None

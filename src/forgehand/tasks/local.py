@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
 
 from forgehand.authoring.custom import Plugin
 from forgehand.authoring.request import Request, implement
@@ -51,8 +50,9 @@ async def implement_locally(task: WritingTask, checkout: Checkout, repo: Repo | 
 
 
 def _free_branch(workspace: Workspace, name: str) -> str:
-    names = (f"{BRANCH_PREFIX}{name}{f'-{attempt}' if attempt > 1 else ''}" for attempt in count(1))
-    return next(branch for branch in names if not workspace.origin.tip(branch))
+    return next(
+        branch for branch in authored.numbered(BRANCH_PREFIX + name) if not workspace.origin.tip(branch)
+    )
 
 
 @contextmanager

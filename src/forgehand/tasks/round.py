@@ -13,7 +13,7 @@ from forgehand.publish import authored
 from forgehand.result import ConversationOutcome
 from forgehand.tasks.answering import Replies, Reply, comment_named, repeat_earlier, report
 from forgehand.tasks.claim import claimant, wait_for_earlier_runs
-from forgehand.tasks.feedback import Discussion, background, line_key, request_key, review_key
+from forgehand.tasks.feedback import Discussion, background, line_key, put_off_key, request_key, review_key
 from forgehand.tasks.job import Job
 from forgehand.tasks.site import Site
 from forgehand.tasks.writing import WritingTask, obstacle
@@ -121,7 +121,10 @@ class RoundTask:
             entry = ConversationOutcome(
                 id=thread.id, location=location, url=url, outcome=name, reply=task.safe(reply)
             )
-            keys = [line_key(comment) for comment in self._discussion.unanswered(thread)]
+            keys = [
+                (line_key if outcome else put_off_key)(comment)
+                for comment in self._discussion.unanswered(thread)
+            ]
             entries.append(entry)
             replies.append(Reply(thread, keys, authored.outcome_reply(entry, commit)))
         task.record(outcomes=tuple(entries))

@@ -125,7 +125,8 @@ class WritingTask:
         paths: Sequence[str] = ()
         try:
             commit = await asyncio.to_thread(workspace.commit, message, bench.settings)
-            self.run.note(*commit.notes)
+            self.run.record({"kind": "commit", "left_out": list(commit.notes)})
+            self.run.note(*(note for note in commit.notes if not note.endswith("build output.")))
             paths = commit.paths
         except ForgehandError as error:
             if error.category != "nothing_to_commit":

@@ -12,6 +12,7 @@ _JOBS = {
     "implement": "implement:implement_job",
     "round": "round:round_job",
     "remember": "remember:remember_job",
+    "workflow": "workflow.job:workflow_job",
 }
 
 

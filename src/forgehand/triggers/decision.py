@@ -52,7 +52,7 @@ def _decide(event: Event, settings: Settings, facts: Facts) -> Start | Ignored:
         or refuse_actor(event, settings.permissions, facts)
         or _refuse_repeat(event, settings, facts)
     )
-    if not refusal and request.mode in {"implement", "round", "remember"}:
+    if not refusal and request.mode in {"implement", "round", "remember", "workflow"}:
         refusal = refuse_writer(event, settings.permissions, facts)
     return replace(refusal, explicit=request.explicit) if refusal else _start(request, event, settings, facts)
 
@@ -60,7 +60,7 @@ def _decide(event: Event, settings: Settings, facts: Facts) -> Start | Ignored:
 def _refuse_mode(request: Request, event: Event, settings: Settings) -> Ignored | None:
     if request.mode == "review" and not event.subject.is_pull:
         return Ignored("not_a_pull_request", "This is an issue, so there is no change to review.")
-    name = "implement" if request.mode == "round" else request.mode
+    name = "implement" if request.mode in {"round", "workflow"} else request.mode
     enabled = {mode for mode, section in settings.modes if section.enabled}
     if name in {*enabled, "remember", "custom"} or (name is None and enabled):
         return None

@@ -13,7 +13,7 @@ from forgehand.triggers.command import Command, find_command, plainly_asks_for_r
 from forgehand.triggers.facts import Facts, Need, known
 from forgehand.triggers.screen import EMPTY_REVIEW
 
-Mode = Literal["review", "mention", "implement", "round", "remember", "custom"]
+Mode = Literal["review", "mention", "implement", "round", "remember", "custom", "workflow"]
 
 OWNED_MARKER = "<!-- forgehand:owned -->"
 BRANCH_PREFIX = "forgehand/"
@@ -56,6 +56,7 @@ def thread_of(remark: Remark, facts: Facts) -> Thread | None:
 def _keywords(settings: Settings) -> Iterator[str]:
     """One at a time, so that installed packages are searched only for a command that needs it."""
     yield from ("review", "implement", *["remember"] * settings.memory.enabled, *settings.custom_modes)
+    yield from ("workflow", "approve", "resume")
     yield from installed_modes()
 
 
@@ -68,6 +69,8 @@ def _mode(command: Command, event: Event, facts: Facts) -> Mode | None:
             return "round" if is_pull else "implement"
         case "remember":
             return "remember"
+        case "workflow" | "approve" | "resume" if command.keyword:
+            return "workflow"
         case _ if command.keyword:
             return "custom"
         case None if is_pull and plainly_asks_for_review(command.steering):
@@ -119,7 +122,10 @@ def _round(event: Event, remarks: list[Remark], settings: Settings, facts: Facts
 
 def _hand_over(event: Event, settings: Settings, facts: Facts) -> Request | Ignored:
     labelled = settings.implement.label.casefold() in {label.casefold() for label in event.labels}
-    if not labelled and not (event.assignees and among(known(facts.login, Need.LOGIN), event.assignees)):
+    workflow = _labelled_workflow(event, settings)
+    if not (labelled or workflow) and not (
+        event.assignees and among(known(facts.login, Need.LOGIN), event.assignees)
+    ):
         if event.remark:
             return _no_trigger(settings)
         return Ignored(
@@ -132,7 +138,14 @@ def _hand_over(event: Event, settings: Settings, facts: Facts) -> Request | Igno
             "The forge does not say which label or assignee is new, and forgehand has answered on this "
             f"issue before. Ask with `{settings.trigger_phrase} implement`.",
         )
-    return Request("implement", explicit=True)
+    return (
+        Request("workflow", True, Command("workflow", workflow)) if workflow else Request("implement", True)
+    )
+
+
+def _labelled_workflow(event: Event, settings: Settings) -> str | None:
+    prefix, labels = settings.workflows.label_prefix.casefold(), map(str.casefold, event.labels)
+    return next((label.removeprefix(prefix) for label in labels if label.startswith(prefix)), None)
 
 
 def _no_trigger(settings: Settings) -> Ignored:
