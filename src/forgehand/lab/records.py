@@ -50,6 +50,8 @@ class Trial(Record):
     """Those of the world that the target called."""
     exit_code: int | None = None
     model_calls: int = 0
+    models: tuple[str, ...] = ()
+    """Those that answered, or that a replay was recorded from."""
     seconds: float = 0.0
 
 
