@@ -10,6 +10,7 @@ pytest_plugins = [
     "tests.support.model",
     # One line for each module of tests/support that holds fixtures.
     "tests.support.repos",
+    "tests.support.lab",
     "tests.support.subversion",
     "tests.support.perforce",
     "tests.support.stage",

@@ -16,10 +16,12 @@ from forgehand.cli import (
     hash_password,
     implement,
     init,
+    lab,
     mcp,
     review,
     runs,
     serve,
+    skills,
     worker,
 )
 
@@ -30,6 +32,7 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
 @click.version_option(package_name="forgehand", message="forgehand %(version)s")
 def forgehand() -> None:
     """Review code changes with a model of your choice, in a checkout or on your forge."""
+    lab.reap_killed_runs()
 
 
 for command in (
@@ -43,6 +46,8 @@ for command in (
     action.action,
     serve.serve,
     worker.worker,
+    lab.lab,
+    skills.skills,
     init.init,
     doctor.doctor,
     mcp.mcp,

@@ -18,7 +18,7 @@ def runs(limit: int, as_json: bool) -> None:
     results = Store(Home.of(os.environ).data).recent(limit)
     if as_json:
         rows = [
-            result.model_dump(mode="json", exclude={"document", "findings", "coverage", "work"})
+            result.model_dump(mode="json", exclude={"document", "findings", "coverage", "work", "lab"})
             for result in results
         ]
         write_json({"schema": "forgehand.runs.v1", "runs": rows})

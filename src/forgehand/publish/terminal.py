@@ -38,6 +38,10 @@ class Terminal:
     def result(self, result: Result) -> None:
         if self.console.is_terminal:
             self._show("")
+        if result.lab and result.mode == "lab":
+            from forgehand.lab.report.terminal import show_diagnosis
+
+            show_diagnosis(self, result)
         if result.summary:
             self._show(self._prose(result.summary), "")
         for finding in result.findings:
@@ -162,6 +166,8 @@ class Terminal:
 
 
 def _state(result: Result) -> Text:
+    if result.lab and result.mode == "lab":
+        return Text(result.lab.outcome, "green" if result.lab.outcome == "pass" else "red")
     if result.failure:
         return Text(f"{result.status}: {result.failure.category}", "red")
     return Text(

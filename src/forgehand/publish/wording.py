@@ -20,6 +20,8 @@ def headline(result: Result) -> str:
     findings = plural(len(result.findings) + result.omitted_findings, "finding")
     cause = catalogue()[result.failure.category].title if result.failure else ""
     match result.status, result.verdict:
+        case _ if result.lab and result.mode == "lab":
+            return result.lab.headline
         case "failed", _:
             return cause
         case "skipped", _:
