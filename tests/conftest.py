@@ -20,6 +20,7 @@ pytest_plugins = [
     "tests.support.github",
     "tests.support.gitlab",
     "tests.support.postgres",
+    "tests.support.browser",
     "tests.support.server",
     "tests.support.writing",
 ]

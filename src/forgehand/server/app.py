@@ -3,6 +3,7 @@
 from starlette.applications import Starlette
 from starlette.routing import BaseRoute, Mount, Route
 
+from forgehand.server.dashboard.routes import dashboard_routes
 from forgehand.server.health import health_routes
 from forgehand.server.intake import Intake
 from forgehand.server.metrics import Metrics
@@ -16,6 +17,7 @@ def create_app(service: Service) -> Starlette:
         Route("/webhooks/{name}", intake.webhook, methods=["POST"]),
         Route("/triggers/{name}", intake.call, methods=["POST"]),
         *health_routes(service, metrics),
+        *dashboard_routes(service),
     ]
     # Some proxies take the prefix off, and some leave it on.
     prefix = service.live.at_start.path_prefix
