@@ -1,0 +1,1 @@
+"""A repository's own history as a benchmark for the reviewer."""

@@ -1,0 +1,51 @@
+"""A benchmark's figures in words, the same in a terminal and on a page."""
+
+from collections.abc import Callable, Iterator
+
+from forgehand.lab.history.records import Benchmark, Score
+from forgehand.lab.history.scoring import REACH
+from forgehand.lab.report.wording import change, rate
+from forgehand.lab.statistics import Estimate
+from forgehand.publish.wording import money
+
+_LABELS = {
+    "mechanical": "The labels are mechanical, from commit messages and blame. Nobody has checked them.",
+    "model-written": "The seeded cases are model-written and small, and easier than real changes.",
+}
+
+
+def figures(score: Score) -> dict[str, str]:
+    """Each with its 95% interval."""
+    unpriced = score.reviews and not score.cost_usd
+    return {
+        "Recall": f"{rate(score.recall)}, {score.found:,} of {score.defects:,}"
+        if score.recall
+        else rate(None),
+        "Against the first": change(score.recall_change),
+        "Findings a clean change": _interval(score.findings_per_clean, "{:.2f}".format),
+        "Cost a review": "price unknown" if unpriced else _interval(score.cost_usd, money),
+        "Seconds a review": _interval(score.seconds, "{:.1f}".format),
+        "Inconclusive": f"{score.inconclusive:,} of {score.reviews + score.inconclusive:,}"
+        * bool(score.inconclusive),
+    }
+
+
+def sentence(score: Score) -> str:
+    parts = (f"{name.lower()} {value}" for name, value in figures(score).items() if value)
+    return f"{score.variant}: {'; '.join(parts)}."
+
+
+def cautions(benchmark: Benchmark) -> Iterator[str]:
+    yield (
+        f"A defect counts as found if a finding is within {REACH} lines of it, in the same file. "
+        "What the finding says is not compared. Intervals are 95%."
+    )
+    yield from (_LABELS[label] for label in benchmark.labels if label in _LABELS)
+    if any(score.inconclusive for score in benchmark.scores):
+        yield "An inconclusive review is neither a hit nor a miss, and is left out of every figure."
+
+
+def _interval(estimate: Estimate | None, show: Callable[[float], str]) -> str:
+    return (
+        f"{show(estimate.value)} ({show(estimate.low)} to {show(estimate.high)})" if estimate else rate(None)
+    )
