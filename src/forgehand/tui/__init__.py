@@ -1,0 +1,1 @@
+"""The terminal workspace, for browsing stored runs."""
