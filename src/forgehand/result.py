@@ -14,6 +14,7 @@ Verdict = Literal["approve", "comment", "request_changes"]
 Status = Literal["complete", "partial", "checks_only", "skipped", "waiting", "failed"]
 Resolution = Literal["fixed", "already_fixed", "partly_done", "declined", "answered", "needs_clarification"]
 LabOutcome = Literal["pass", "fail", "inconclusive"]
+WorkflowState = Literal["running", "waiting", "done", "escalated", "stopped"]
 
 
 class Record(BaseModel):
@@ -162,6 +163,30 @@ class Lab(Record):
     headline: str
 
 
+class PhaseRun(Record):
+    phase: str
+    passed: bool
+    summary: str
+    seconds: float
+    cost_usd: float
+
+
+class WorkflowRun(Record):
+    id: str
+    """That of the run which started it."""
+    name: str
+    state: WorkflowState
+    waits_for: str | None = None
+    """`approval` or `checks`."""
+    steps: tuple[PhaseRun, ...]
+    ahead: tuple[str, ...]
+    artifacts: dict[str, dict[str, Any]]
+    """Each phase's latest."""
+    unplanned: tuple[str, ...]
+    cost_usd: float
+    next_step: str
+
+
 class Result(Record):
     document: Literal["forgehand.run.v1"] = Field("forgehand.run.v1", alias="schema")
     id: str
@@ -176,6 +201,7 @@ class Result(Record):
     coverage: tuple[FileCoverage, ...] = ()
     work: Work | None = None
     lab: Lab | None = None
+    workflow: WorkflowRun | None = None
     usage: Usage = Field(default_factory=Usage)
     failure: Failure | None = None
     notes: tuple[str, ...] = ()
@@ -191,6 +217,8 @@ class Result(Record):
 
     @property
     def exit_code(self) -> int:
+        if self.workflow and self.workflow.state == "escalated":
+            return 1
         if self.status != "failed" and self.lab and self.lab.outcome == "fail":
             return 1
         if self.status != "failed" and self.verdict == "request_changes":

@@ -10,7 +10,18 @@ from forgehand.config.fields import OneOrMany, Section
 ReadingTool = Literal["read_file", "search", "list_files", "find_symbol", "blame", "read_skill"]
 EditingTool = Literal["write_file", "edit_file", "delete_file", "update_branch"]
 ToolName = Literal[ReadingTool, "run", EditingTool]
-_RESERVED = ("review", "implement", "remember", "mention", "round", "ask", "workflow", "approve", "custom")
+_RESERVED = (
+    "review",
+    "implement",
+    "remember",
+    "mention",
+    "round",
+    "ask",
+    "workflow",
+    "approve",
+    "resume",
+    "custom",
+)
 
 
 def is_free_keyword(word: str) -> bool:

@@ -11,6 +11,7 @@ from forgehand.config.custom import CustomModes
 from forgehand.config.fields import AnyCase, ModelName, OneOrMany, Section, Texts
 from forgehand.config.implement import Implement, Memory
 from forgehand.config.sandbox import Sandbox
+from forgehand.config.workflows import Workflows
 
 Exhausted = Annotated[Literal["fail", "soft"], AnyCase]
 Association = Annotated[Literal["owner", "member", "collaborator", "contributor", "none"], AnyCase]
@@ -154,6 +155,7 @@ class Settings(ModelOverrides, _Model):
     trigger_phrase: str = Field("/forgehand", min_length=2, description="Addresses a comment to forgehand.")
     modes: Modes = Field(default_factory=Modes)
     custom_modes: CustomModes = Field(default_factory=dict, description="Further modes, by their keyword.")
+    workflows: Workflows = Field(default_factory=Workflows)
     memory: Memory = Field(default_factory=Memory)
     permissions: Permissions = Field(default_factory=Permissions)
     identity: Identity = Field(default_factory=Identity)

@@ -50,6 +50,10 @@ class Terminal:
             self._show(
                 f"Not shown: {plural(result.omitted_findings, 'more finding')}, over review.max_findings.", ""
             )
+        if result.workflow:
+            from forgehand.publish.workflow_terminal import phase_lines
+
+            self._show(*phase_lines(result.workflow, self.console.width))
         style = "bold red" if result.failure else VERDICT_STYLES.get(result.verdict or "", "bold")
         self._show(plain(wording.headline(result), style))
         if result.work:
@@ -58,6 +62,8 @@ class Terminal:
             self.failure(result.failure)
         for note in result.notes:
             self._show(self._prose(note))
+        if result.workflow and result.workflow.next_step:
+            self._show(self._prose(result.workflow.next_step))
         self._show(*(plain(line, "dim") for line in _footer(result)))
 
     def failure(self, failure: Failure) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from forgehand.failures import catalogue
-from forgehand.publish import work_wording
+from forgehand.publish import work_wording, workflow_wording
 from forgehand.result import Finding, Result
 from forgehand.templating import plural
 
@@ -24,6 +24,8 @@ def headline(result: Result) -> str:
             return result.lab.headline
         case "failed", _:
             return cause
+        case status, verdict if result.workflow and (status == "waiting" or not (result.work or verdict)):
+            return workflow_wording.headline(result.workflow)
         case "skipped", _:
             return _SKIPS.get(result.skip_reason or "", f"Skipped. {cause}".strip())
         case status, _ if result.work:

@@ -161,6 +161,23 @@ holds = Table(
     Column("dollars", Double, nullable=False),
 )
 
+# A phased workflow's last checkpoint, with the figures that its KPIs need.
+workflows = Table(
+    "workflows",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("started_at", Double, nullable=False, index=True),
+    *(Column(name, String, nullable=False) for name in ("name", "target", "state")),
+    Column("pull_request", String),
+    Column("cost_usd", Double, nullable=False),
+    *(
+        Column(name, Integer, nullable=False)
+        for name in ("attempts", "planned", "changed", "unplanned", "version")
+    ),
+    Column("document", Text, nullable=False),
+    Column("edits", LargeBinary, nullable=False),  # The work tree's uncommitted files.
+)
+
 # Totals for Prometheus, which all workers add to and retention never lowers.
 tallies = Table(
     "tallies",

@@ -35,6 +35,8 @@ class Job:
     env: Mapping[str, str]
     network: bool = False
     cached: bool = False
+    writable: bool = True
+    """Whether it may write the work tree."""
     linked: bool = False
     """Whether it starts with `Backend.python`, to be joined to the host."""
 

@@ -71,6 +71,7 @@ class Box:
         env: Mapping[str, str] | None = None,
         ports: Sequence[int] = (),
         talk: Talk | None = None,
+        writable: bool = True,
     ) -> Outcome:
         """Run a shell command in the work tree. Only its files outlive it, and cancelling this ends it.
 
@@ -79,7 +80,12 @@ class Box:
         """
         self._used = True
         network = self._settings.network
-        job = Job(command, {**(self._online if network else self._offline), **(env or {})}, network)
+        job = Job(
+            command,
+            {**(self._online if network else self._offline), **(env or {})},
+            network,
+            writable=writable,
+        )
         if not (ports or talk):
             return await self._execute(job, seconds)
         async with linked(job, self._backend, self._temp, ports, talk) as joined:

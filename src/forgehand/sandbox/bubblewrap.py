@@ -10,7 +10,16 @@ from pathlib import Path
 from forgehand.sandbox import toolchains
 from forgehand.sandbox.backend import CACHE, TEMP, Backend, Job, Launch, Places
 from forgehand.sandbox.environment import certificates
-from forgehand.sandbox.mounts import Mount, in_order, outermost, read_only, stand_in, within, workspace
+from forgehand.sandbox.mounts import (
+    Mount,
+    in_order,
+    outermost,
+    read_only,
+    sealed,
+    stand_in,
+    within,
+    workspace,
+)
 from forgehand.sandbox.process import kill_children
 
 _CONFINEMENT = (
@@ -48,6 +57,7 @@ class Bubblewrap(Backend):
 
     def launch(self, job: Job) -> Launch:
         shown = self._mounts_with_python if job.linked else self._mounts
+        shown = [*shown, *sealed(self._places, job)]
         mounts = in_order([*shown, self._cache] if job.cached else shown)
         network = ["--share-net"] if job.network else []
         return Launch([*self._argv, *network, *_arguments(mounts), *job.argv], job.env, kill_children)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from forgehand.sandbox.backend import CACHE, TEMP, Backend, Job, Launch, Places
 from forgehand.sandbox.environment import PROXIES, certificates
-from forgehand.sandbox.mounts import Mount, in_order, read_only, workspace
+from forgehand.sandbox.mounts import Mount, in_order, read_only, sealed, workspace
 
 _CONFINEMENT = (
     *("--rm", "--interactive", "--read-only", "--cap-drop=ALL", "--pids-limit=4096", "--log-driver=none"),
@@ -85,7 +85,7 @@ class Container(Backend):
             # A rootless engine's root is the user who runs it.
             "--user=0:0" if engine.rootless else f"--user={os.getuid()}:{os.getgid()}",
             *([] if job.network else ["--network=none"]),
-            *map(_mount_option, in_order([*self._mounts, *cache])),
+            *map(_mount_option, in_order([*self._mounts, *cache, *sealed(self._places, job)])),
             *(f"--env={key}={value}" for key, value in spelt_out.items()),
             *(f"--env={key}" for key in passed),
             *(f"--entrypoint={shell}", self._image, *arguments),

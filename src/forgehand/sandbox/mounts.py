@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from forgehand.sandbox.backend import TEMP, Places
+from forgehand.sandbox.backend import TEMP, Job, Places
 
 METADATA = (".git", ".svn")
 
@@ -72,6 +72,11 @@ def workspace(places: Places) -> list[Mount]:
             for config in git_configs(places)
         ),
     ]
+
+
+def sealed(places: Places, job: Job) -> list[Mount]:
+    """Takes the place of the writable work tree, for a job that may only read it."""
+    return [] if job.writable else [Mount(places.work_tree, places.work_tree)]
 
 
 def in_order(mounts: Iterable[Mount]) -> list[Mount]:

@@ -43,6 +43,8 @@ class Runner(Backend):
         self._tree.chmod(self._before.st_mode | stat.S_ISVTX | stat.S_IRWXG)
 
     def launch(self, job: Job) -> Launch:
+        if not job.writable:
+            raise ForgehandError("no_sandbox", "`runner` cannot make the work tree read-only for a command.")
         # forgehand may have written files since the last command.
         _hand_over(self._tree, self._uid, self._gid)
         _hand_over(self.temp, self._uid, self._gid)

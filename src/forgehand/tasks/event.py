@@ -146,7 +146,7 @@ class EventTask:
         return await self._host.start(start.mode or "mention", target, configuration, models)
 
     async def _work(self, run: Run, start: Start, configuration: Configuration) -> None:
-        async with run.guarded():
+        async with run.guarded(within_deadline=start.mode != "workflow"):  # It keeps limits of its own.
             chosen = start if start.mode else await self._choose_mode(run, start, configuration)
             if isinstance(chosen, Ignored):
                 _skip(run, chosen)

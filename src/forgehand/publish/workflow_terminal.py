@@ -1,0 +1,40 @@
+"""A workflow's phases, for a person at a terminal."""
+
+from collections.abc import Iterator
+from textwrap import shorten
+
+from rich.text import Text
+
+from forgehand.publish.sanitize import inert_terminal
+from forgehand.publish.wording import money
+from forgehand.publish.workflow_wording import plan_to_approve
+from forgehand.result import WorkflowRun
+
+_SUMMARY_WIDTH = 72
+_FIGURES_WIDTH = 24
+
+
+def phase_lines(workflow: WorkflowRun, columns: int) -> Iterator[Text]:
+    for heading, items in plan_to_approve(workflow).items():
+        yield Text(heading, "bold")
+        yield from (Text(f"  - {inert_terminal(item)}") for item in items)
+        yield Text()
+    width = max(map(len, [*(step.phase for step in workflow.steps), *workflow.ahead]))
+    room = max(min(columns - width - _FIGURES_WIDTH, _SUMMARY_WIDTH), 20)
+    summaries = [_fitted(step.summary, room) for step in workflow.steps]
+    room = max(map(len, summaries), default=0)
+    yield Text.assemble(("Workflow ", "dim"), (workflow.name, "bold"))
+    for step, summary in zip(workflow.steps, summaries, strict=True):
+        mark, style = ("✓", "green") if step.passed else ("✗", "red")
+        figures = f"{step.seconds:6.1f} s{f'  {money(step.cost_usd)}' if step.cost_usd else ''}"
+        yield Text.assemble(
+            (f"  {mark} {step.phase:<{width}}", style), f"  {summary:<{room}} ", (figures, "dim")
+        )
+    if workflow.ahead:
+        yield Text(f"  · {' → '.join(workflow.ahead)}", "dim")
+    yield Text()
+
+
+def _fitted(summary: str, room: int) -> str:
+    text = inert_terminal(summary).replace("`", "")
+    return shorten(text, room, placeholder="…").removeprefix("…") or text[:room]

@@ -1,0 +1,1 @@
+"""Larger work, in phases with gates: definitions, the state machine, guards, checkpoints and KPIs."""
