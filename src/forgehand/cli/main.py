@@ -23,22 +23,33 @@ from forgehand.cli import (
     serve,
     skills,
     worker,
+    workflow,
+    workspace,
 )
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    invoke_without_command=True,
+    epilog="With no command, on a terminal, forgehand opens a workspace for browsing runs. "
+    "For scripts, every command takes --json, as in `forgehand runs --json`.",
+)
 @click.version_option(package_name="forgehand", message="forgehand %(version)s")
-def forgehand() -> None:
+@click.pass_context
+def forgehand(context: click.Context) -> None:
     """Review code changes with a model of your choice, in a checkout or on your forge."""
     lab.reap_killed_runs()
+    if context.invoked_subcommand is None:
+        workspace.browse_or_help(context)
 
 
 for command in (
     review.review,
     ask.ask,
     implement.implement,
+    workflow.workflow,
     runs.runs,
     runs.view,
     config.config,
