@@ -9,7 +9,7 @@ from forgehand.result import Excerpt, Finding, Side
 from forgehand.review.quotes import Source, Span, readings_of
 from forgehand.review.submission import Claim
 from forgehand.secrets.masking import has_mask
-from forgehand.symbols.syntax import first_error
+from forgehand.symbols.syntax import new_error
 from forgehand.vcs.change import Change, FileChange, Line, decode, split_lines
 
 _EXCERPT_CONTEXT = 2
@@ -142,7 +142,7 @@ class Anchors:
         if not in_one_hunk or replacement == lines[first - 1 : last]:
             return None
         after = "\n".join([*lines[: first - 1], *replacement, *lines[last:], ""])
-        return None if first_error(path, after) else "\n".join(replacement)
+        return None if new_error(path, "\n".join([*lines, ""]), after) else "\n".join(replacement)
 
     def _source(self, path: str, side: Side) -> Source:
         if (path, side) not in self._sources:
