@@ -72,7 +72,7 @@ class Store:
     def remember(self, values: Mapping[str, str]) -> None:
         now = time.time()
         # In order, so that two writers of the same keys cannot deadlock.
-        rows = [{"key": key, "value": values[key], "stored_at": now} for key in sorted(values)]
+        rows = [{"key": key, "value": storable(values[key]), "stored_at": now} for key in sorted(values)]
         with self.database.writing() as connection:
             connection.execute(delete(answers).where(answers.c.stored_at < now - ANSWER_LIFETIME_SECONDS))
             upsert(connection, answers, rows)

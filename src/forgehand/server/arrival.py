@@ -28,6 +28,7 @@ _ID_HEADERS = (
     *("X-Forgejo-Delivery", "X-Gitea-Delivery", "X-GitHub-Delivery"),
     *("Idempotency-Key", "X-Gitlab-Event-UUID"),
 )
+_LANE_CHARACTERS = 600  # PostgreSQL cannot index a long text.
 _PULLS = {"github": "pull", "gitlab": "-/merge_requests"}
 
 
@@ -117,7 +118,9 @@ def _placed(arrival: Arrival, trigger: Trigger, work: Work) -> Arrival:
         case ManualPullWork(repo=repo, number=number):
             return _on_subject(arrival, repo, Subject(number))
         case PushWork(push=push):
-            arrival = replace(arrival, actor=push.actor.login, lane=f"{push.repo.url} {push.branch}")
+            arrival = replace(
+                arrival, actor=push.actor.login, lane=f"{push.repo.url} {push.branch}"[:_LANE_CHARACTERS]
+            )
             return replace(arrival, repository=push.repo.path, target=commit_url(push.repo, push.after))
         case ManualCommitWork(repo=repo, revision=revision):
             target = commit_url(repo, revision)

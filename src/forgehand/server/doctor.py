@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 from forgehand.channels.routing import unrouted
-from forgehand.config.layers import combine
 from forgehand.config.outputs import TargetKind
 from forgehand.config.server import DEFAULT_WORKSPACE, Trigger
 from forgehand.failures import ForgehandError
@@ -33,17 +32,17 @@ async def examine_server(config: Path, env: Mapping[str, str]) -> list[Check]:
         setup = LiveSetup(config, env).current
     except ForgehandError as error:
         return [Check.of("Settings", error)]
-    checks, redact = await examine(_examinations(setup)), setup.redactor()
+    checks, redact = await examine(await _examinations(setup)), setup.redactor()
     return [replace(check, detail=redact(check.detail), fix=redact(check.fix)) for check in checks]
 
 
-def _examinations(setup: Setup) -> dict[str, Examination]:
+async def _examinations(setup: Setup) -> dict[str, Examination]:
     env, redact = setup.environment(None, DEFAULT_WORKSPACE), setup.redactor()
-    found = examinations(env, combine([setup.layer(DEFAULT_WORKSPACE)]), None, redact)
+    found = examinations(env, await setup.defaults(DEFAULT_WORKSPACE), None, redact)
     del found["Token"]  # That of a checkout. Each trigger has its own.
     for name, workspace in setup.settings.workspaces.items():
         if workspace.model or workspace.keys_env:
-            settings, own_env = setup.layer(name).settings, setup.environment(None, name)
+            settings, own_env = (await setup.defaults(name)).settings, setup.environment(None, name)
             found[f"Model of {name}"] = partial(model.models, settings, own_env, redact)
     triggers = {f"Trigger {name}": partial(_trigger, setup, one) for name, one in setup.triggers.items()}
     return found | {"Database": partial(_database, setup)} | triggers

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from forgehand.channels.routing import Routing, route
 from forgehand.config.document import read_document
-from forgehand.config.layers import Layer, combine, flatten, nested
+from forgehand.config.layers import Configuration, Layer, combine, flatten, nested
 from forgehand.config.outputs import TargetKind
 from forgehand.config.schema import Settings
 from forgehand.config.server import DEFAULT_WORKSPACE, ServerSettings, Trigger, Workspace, variables
@@ -15,6 +15,7 @@ from forgehand.failures import ForgehandError
 from forgehand.forges.locate import URL_VARIABLES
 from forgehand.models.providers import PROVIDERS
 from forgehand.secrets.host import Redactor
+from forgehand.tasks.settings import configure
 
 _LOCKS = "governance.locked"
 _APP_ID, _APP_KEY = "FORGEHAND_APP_ID", "FORGEHAND_APP_PRIVATE_KEY"
@@ -44,6 +45,10 @@ class Setup:
     def triggers(self) -> Mapping[str, Trigger]:
         return {trigger.name: trigger for trigger in self.settings.triggers}
 
+    @cached_property
+    def _named(self) -> list[tuple[str, str]]:
+        return list(variables(self.settings))
+
     def secret(self, variable: str | None) -> str:
         return self.env.get(variable or "", "").strip()
 
@@ -64,6 +69,10 @@ class Setup:
         merged = combine([Layer(self.name, "server", part) for part in parts])
         return Layer(self.name, "server", merged.settings)
 
+    async def defaults(self, workspace: str) -> Configuration:
+        """What a workspace's runs get before a repository or an organisation has its say."""
+        return await configure({**self.env, "FORGEHAND_ORG_CONFIG": ""}, None, None, [self.layer(workspace)])
+
     def routing(self, trigger: Trigger, workspace: str, kind: TargetKind) -> Routing:
         own = self.workspace(workspace).outputs
         return route(self.settings.outputs, own, trigger.name, kind, from_forge=bool(trigger.forge_kind))
@@ -71,7 +80,7 @@ class Setup:
     def environment(self, trigger: Trigger | None, workspace: str, *also: object) -> dict[str, str]:
         """The process's, with no secret but those of this trigger, this workspace and the sections in `also`."""
         own = {name for _, name in variables((self.layer(workspace).settings, *also))}
-        withheld = {name for _, name in variables(self.settings)} - _MODEL_KEYS
+        withheld = {name for _, name in self._named} - _MODEL_KEYS
         withheld = (withheld | _FORGE_VARIABLES | {_APP_ID, _APP_KEY}) - own
         env = {name: value for name, value in self.env.items() if name not in withheld}
         env |= {name: self.secret(source) for name, source in self.workspace(workspace).keys_env.items()}
@@ -85,7 +94,7 @@ class Setup:
 
     def redactor(self) -> Redactor:
         """A user name is spared, as it may be a word that reviews need."""
-        named = (name for key, name in variables(self.settings) if not key.endswith("username_env"))
+        named = (name for key, name in self._named if not key.endswith("username_env"))
         return Redactor(self.env, named)
 
     @cached_property
@@ -93,7 +102,7 @@ class Setup:
         return self.redactor()
 
     def _check_secrets(self) -> None:
-        for key, name in variables(self.settings):
+        for key, name in self._named:
             is_needed = key.startswith(("triggers.", "outputs.")) or key.endswith("keys_env")
             is_chosen = (
                 key.startswith("server.") and "database_url_env" in self.settings.server.model_fields_set
@@ -106,7 +115,7 @@ class Setup:
                 )
 
     def _check_sandbox(self, settings: Settings) -> None:
-        secrets = {name for key, name in variables(self.settings) if "sandbox." not in key}
+        secrets = {name for key, name in self._named if "sandbox." not in key}
         given = {*settings.sandbox.env, *(name for _, name in variables(settings.sandbox))}
         if shared := given & secrets:
             message = f"{self.name}: `sandbox` names {min(shared)}, which holds one of the server's secrets."

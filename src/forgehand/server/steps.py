@@ -90,6 +90,10 @@ async def _conclude(attempt: Attempt, outcome: Result | Failure) -> Worked:
     if result and failure and result.failure != failure:
         result = result.model_copy(update={"status": "failed", "failure": failure})
         await surely(store.save, result)
+    if failure and failure.category == "unexpected_error":
+        _log.error(
+            "%s", failure.message, extra={"fields": {"delivery": claim.id, "traceback": failure.details}}
+        )
     ending = attempt.ending(failure, result)
     if failure and (failure is outcome or attempt.stopped_by):
         await _clear_working(attempt, failure, if_begun=result)

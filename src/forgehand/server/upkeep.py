@@ -14,6 +14,7 @@ from forgehand.server.retention import sweep
 from forgehand.server.service import Service
 
 _BEATS_BEFORE_TAKEOVER = 6
+_BEAT_SECONDS = 2
 _LOOK_SECONDS = 1
 _SWEEP_SECONDS = 600
 
@@ -33,7 +34,7 @@ class Upkeep:
         return self._service.setup.settings.queue.takeover_seconds
 
     def start(self) -> None:
-        self._repeat(self._beat, lambda: self._patience / _BEATS_BEFORE_TAKEOVER)
+        self._repeat(self._beat, lambda: min(self._patience / _BEATS_BEFORE_TAKEOVER, _BEAT_SECONDS))
         self._repeat(self._check_own_silence, lambda: _LOOK_SECONDS / 4)
         self._repeat(self.take_over, lambda: _LOOK_SECONDS)
         self._repeat(self._sweep, lambda: _SWEEP_SECONDS)

@@ -45,9 +45,10 @@ class Worker:
         """Until `stop`."""
         self._workflows.launch(self._database, self._presence.id)
         upkeep = Upkeep(self._service, self._presence, is_busy=lambda: bool(self._held))
-        if await surely(upkeep.take_over):
-            await asyncio.sleep(durable.HANDOVER_SECONDS)  # What was cut short comes before anything new.
+        inherited = await surely(upkeep.take_over)
         upkeep.start()
+        if inherited:
+            await asyncio.sleep(durable.HANDOVER_SECONDS)  # What was cut short comes before anything new.
         _log.info("The worker is ready.", extra={"fields": {"worker": self._presence.id}})
         while not self._stopping:
             await self._turn()

@@ -23,6 +23,7 @@ def work(config: Path, *, attached: bool) -> None:
     service = open_service(config)
     _load_models(service.setup)
     settle_memory()
+    sys.setswitchinterval(0.001)  # Or a thread that holds the database would wait long behind busy ones.
     worker, loop = Worker(service), asyncio.new_event_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, worker.stop)
@@ -39,5 +40,5 @@ def _load_models(setup: Setup) -> None:
     """So that the first review does not wait for it."""
     with suppress(ForgehandError):  # Each run reports its own.
         env = setup.environment(None, DEFAULT_WORKSPACE)
-        for model in choose_models(setup.layer(DEFAULT_WORKSPACE).settings, env):
+        for model in choose_models(asyncio.run(setup.defaults(DEFAULT_WORKSPACE)).settings, env):
             preload(model)

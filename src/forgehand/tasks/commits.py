@@ -17,12 +17,12 @@ from forgehand.forges.records import Repo
 from forgehand.result import Result
 from forgehand.review.plan import Request
 from forgehand.tasks.host import Host
+from forgehand.tasks.pull_review import git_remote
 from forgehand.tasks.review import ReviewTask
 from forgehand.tasks.settings import configure, refuse_misnamed_settings
 from forgehand.templating import plural
 from forgehand.triggers.authority import among
 from forgehand.vcs.change import Change
-from forgehand.vcs.mirror import Remote
 from forgehand.vcs.push import push_change
 
 
@@ -41,9 +41,7 @@ async def fetched_commits(
     host: Host, forge: Forge, head: str, label: str, *, before: str | None = None, base: str | None
 ) -> AsyncIterator[Change]:
     host.progress("Fetching the change")
-    authorization = await forge.git_authorization()
-    host.redact.add((authorization or "").rpartition(" ")[2])
-    mirrors, remote = host.home.cache / "mirrors", Remote(f"{forge.repo.url}.git", authorization)
+    mirrors, remote = host.home.cache / "mirrors", await git_remote(host, forge)
     fetching = push_change(mirrors, remote, head, before=before, base=base, label=label, env=host.env)
     async with entered(fetching) as change:
         yield change

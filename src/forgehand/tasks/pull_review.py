@@ -1,5 +1,6 @@
 """Reviewing a pull request, and posting the review."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
@@ -25,14 +26,18 @@ from forgehand.vcs.mirror import Remote, pull_change
 _HEADS_FOLLOWED = 3
 
 
+async def git_remote(host: Host, forge: Forge) -> Remote:
+    authorization = await forge.git_authorization()
+    host.redact.add((authorization or "").rpartition(" ")[2])
+    return Remote(f"{forge.repo.url}.git", authorization)
+
+
 @asynccontextmanager
 async def fetched(host: Host, forge: Forge, pull: PullRequest) -> AsyncIterator[Change]:
     host.progress("Fetching the change")
-    authorization = await forge.git_authorization()
-    host.redact.add((authorization or "").rpartition(" ")[2])
     fetching = pull_change(
         host.home.cache / "mirrors",
-        Remote(f"{forge.repo.url}.git", authorization),
+        await git_remote(host, forge),
         head_ref=pull.head_ref,
         head_sha=pull.head_sha,
         base_branch=pull.base_branch,
@@ -42,7 +47,7 @@ async def fetched(host: Host, forge: Forge, pull: PullRequest) -> AsyncIterator[
         description=f"{pull.title}\n\n{pull.body}",
     )
     async with entered(fetching) as change:
-        refuse_misnamed_settings(change.trusted.read)
+        await asyncio.to_thread(refuse_misnamed_settings, change.trusted.read)
         yield change
 
 
