@@ -55,7 +55,7 @@ def describe(
 ) -> Edit:
     size = sum(len(line.text) + 1 for hunk in file.hunks for line in hunk.lines) // CHARACTERS_PER_TOKEN
     allowance = min(_MOST_TOKENS, max(size, _FEWEST_TOKENS if large_change else _SMALL_CHANGE_TOKENS))
-    touched = sorted(set(_touched(file)))
+    touched = touched_lines(file)
     if not (family := family_of(file.path)):
         return Edit(file, allowance, touched)
 
@@ -91,6 +91,10 @@ def _bases(head: Sequence[Definition], touched: Sequence[int]) -> list[str]:
     """What the innermost touched type extends."""
     types = [each for each in head if each.base and touches(touched, each.first, each.last)]
     return [each.base for each in types[-1:] if is_searchable(each.base)]
+
+
+def touched_lines(file: FileChange) -> list[int]:
+    return sorted(set(_touched(file)))
 
 
 def _touched(file: FileChange) -> Iterator[int]:

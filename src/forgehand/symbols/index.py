@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from threading import RLock
 
-from forgehand.symbols.edits import Edit, describe
+from forgehand.symbols.edits import Edit, describe, touched_lines
 from forgehand.symbols.languages import BY_SUFFIX, declared_name, family_of
 from forgehand.symbols.outline import Definition, outline
 from forgehand.symbols.parsing import dialect, parse
+from forgehand.symbols.python.skeleton import skeleton
 from forgehand.symbols.words import WORD
 from forgehand.vcs.change import Change, FileChange, Match, Tree, decode, split_lines
 from forgehand.vcs.matches import MAX_LINES_PER_WORD
@@ -35,8 +36,10 @@ class Parsed:
 class SymbolIndex:
     """Keeps each file's definitions, but no syntax tree and the text of only the last few files."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, focus: Mapping[str, Sequence[int]] | None = None) -> None:
+        """`focus` has the lines that matter in some files. What is local to functions elsewhere may be missed."""
         self._tree = tree
+        self._focus = focus or {}
         self._parsed: dict[str, Parsed] = {}
         self._lock = RLock()
         self.text = lru_cache(maxsize=8)(self._read)
@@ -70,8 +73,18 @@ class SymbolIndex:
     def _read(self, path: str) -> str:
         return decode(self._tree.read(path) or b"")
 
+    def focused(self, path: str) -> str:
+        is_narrowed = path in self._focus and family_of(path) == "python"
+        return skeleton(self.text(path), self._focus[path]) if is_narrowed else self.text(path)
+
     def _parse(self, path: str) -> Parsed:
-        source = self.text(path).encode() if family_of(path) else b""
+        if not family_of(path):
+            return Parsed()
+        parsed = self._outline(path, focused := self.focused(path))
+        return parsed if parsed.clean or focused == self.text(path) else self._outline(path, self.text(path))
+
+    def _outline(self, path: str, text: str) -> Parsed:
+        source = text.encode()
         if (language := dialect(path, source)) and (root := parse(language, source)):
             return Parsed(outline(language, root, source), clean=not root.has_error)
         return Parsed()
@@ -82,8 +95,9 @@ class ChangeIndex:
 
     def __init__(self, change: Change) -> None:
         self.change = change
-        self.base = SymbolIndex(change.base)
-        self.head = SymbolIndex(change.head)
+        removed = {file.old_path: [line.old or 0 for line in file.lines("-")] for file in change.files}
+        self.base = SymbolIndex(change.base, removed)
+        self.head = SymbolIndex(change.head, {file.path: touched_lines(file) for file in change.files})
         self._edits: dict[str, Edit] = {}
         self._mentions: dict[str, list[Match]] = {}
         self._lock = RLock()

@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 
 from tree_sitter import Node
 
+from forgehand.symbols.languages import family_of
 from forgehand.symbols.parsing import dialect, first_line, parse, text_of
+from forgehand.symbols.python.skeleton import lines_holding, skeleton
 
 Role = Literal["binds", "imports", "aliases", "uses", "quotes", "probes"]
 """To alias is to stand in an import as anything but a name that it takes. To probe is to ask whether
@@ -38,7 +40,8 @@ class Occurrence(NamedTuple):
 
 def occurrences(path: str, text: str, names: Collection[str]) -> dict[str, list[Occurrence]] | None:
     """None if the file cannot be read, and so might do anything with the names."""
-    source = text.encode()
+    is_python = family_of(path) == "python"
+    source = (skeleton(text, lines_holding(text, list(names))) if is_python else text).encode()
     matches = [word for word in re.finditer(rb"[\w$\x80-\xff]+", source) if word[0].decode() in names]
     if (
         len(matches) > _MOST_PER_FILE

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from posixpath import basename, dirname
 
 from forgehand.result import Finding
-from forgehand.symbols.edits import nearest_changed_line, touches
+from forgehand.symbols.edits import nearest_changed_line
 from forgehand.symbols.index import ChangeIndex
 from forgehand.symbols.languages import family_of, is_test
 from forgehand.symbols.syntax import SyntaxProblem, first_error, new_error
@@ -79,12 +79,4 @@ def _parses_at_a_glance(index: ChangeIndex, file: FileChange) -> bool:
     parsed = index.head.parsed(file.path)
     if not parsed.clean or family_of(file.path) != "python":
         return parsed.clean
-    [edit] = index.edits([file])
-    lines = list(index.head.lines(file.path))
-    for each in parsed.definitions:
-        if not each.local and not touches(edit.touched, each.first - 1, each.last):
-            header = lines[each.first - 1]
-            if header:
-                stub = header.removesuffix(header.lstrip()) + "pass"
-                lines[each.first - 1 : each.last] = [stub] + [""] * (each.last - each.first)
-    return first_error(file.path, "\n".join(lines)) is None
+    return first_error(file.path, index.head.focused(file.path)) is None

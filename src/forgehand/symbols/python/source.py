@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Collection, Iterator
 
 from forgehand.symbols.edits import touches
+from forgehand.symbols.python.skeleton import lines_holding, skeleton
 
 _FILENAME = "<reviewed code>"
 # `catch_warnings` would be tidier, but is not safe across threads.
@@ -30,11 +31,9 @@ def last_name(node: ast.expr) -> str:
 
 def calls_named(text: str, names: Collection[str]) -> Iterator[ast.Call]:
     """Visits only the nodes that span a line with such a call."""
-    openings = [f"{name}(" for name in names]
-    lines = [
-        number for number, line in enumerate(text.split("\n"), 1) if any(map(line.__contains__, openings))
-    ]
-    pending: list[ast.AST] = [parse(text)] if lines else []
+    lines = lines_holding(text, [f"{name}(" for name in names])
+    module = parse(skeleton(text, lines)) if lines else None
+    pending: list[ast.AST] = [module if module.body else parse(text)] if module else []
     while pending:
         node = pending.pop()
         if isinstance(node, ast.Call) and last_name(node.func) in names:
