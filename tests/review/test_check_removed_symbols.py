@@ -115,3 +115,9 @@ def test_a_module_that_became_a_package_raises_no_alarm():
 def test_a_patch_without_its_repository_is_not_judged():
     before = {"store.py": PYTHON + "loadAll()\n"}
     assert not findings_of(removed_symbols, before, {"store.py": RENAME}, whole_files=False)
+
+
+def test_a_definition_that_moves_under_a_condition_and_a_comment_still_counts():
+    moved = ("PORT_NUMBER = 1\n", "if old:\n    # It is the usual one.\n    PORT_NUMBER = 1\n")
+    files = {"a.py": "PORT_NUMBER = 1\nprint(PORT_NUMBER)\n"}
+    assert findings_of(removed_symbols, files, {"a.py": moved}) == []

@@ -72,10 +72,23 @@ def _classify(node: Node, source: bytes) -> Occurrence:
     before = source[max(node.start_byte - _GLANCE, 0) : node.start_byte]
     if re.search(rb"(?:#\s*(?:if|elif|undef).*|\btypeof\s+[\w.]*|defined\W{0,3})\Z", before):
         return Occurrence(line, "probes")
-    found = None if before.endswith(b"..") else re.search(_QUALIFIER, before)
+    found = (
+        None if before.endswith(b"..") or _follows_comment(node, source) else re.search(_QUALIFIER, before)
+    )
     return Occurrence(
         line, "binds" if _binds(node, ancestors[1], source) else "uses", found[1].decode() if found else None
     )
+
+
+def _follows_comment(node: Node, source: bytes) -> bool:
+    """A comment's full stop is not the dot of a qualified name."""
+    start = max(node.start_byte - _GLANCE, 0)
+    end = start + len(source[start : node.start_byte].rstrip())
+    root = node
+    while root.parent:
+        root = root.parent
+    previous = root.descendant_for_byte_range(max(end - 1, 0), end)
+    return previous is not None and "comment" in previous.type
 
 
 def _is_import(node: Node, source: bytes) -> bool:

@@ -4,9 +4,10 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 
+_GAP = r"(?: *+(?:#.*+)?\n)*+"
 _FUNCTION = re.compile(
     r"^(?P<indent> *+)(?:async )?def (?:.*\(\n(?:(?P=indent) .*+\n)*+(?P=indent)\).*|[^#\n]*):\n"
-    r"(?P<body>(?P<inner>(?P=indent) ++)[^\s#].*+\n(?:(?: *+(?:#.*+)?\n)*+(?P=indent) .*+\n)*+)",
+    rf"(?P<body>{_GAP}(?P<inner>(?P=indent) ++).*+\n(?:{_GAP}(?P=indent) .*+\n)*+)",
     re.MULTILINE,
 )
 
