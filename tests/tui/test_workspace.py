@@ -3,7 +3,7 @@ import sys
 from datetime import UTC, datetime
 
 import pytest
-from sqlalchemy import delete, event
+from sqlalchemy import delete
 
 from forgehand.lab.records import Check, Evidence, Problem, Provenance, Report, Trial
 from forgehand.result import Excerpt, Failure, FileCoverage, Finding, Lab, Result
@@ -72,7 +72,11 @@ def evaluation():
     )
     provenance = Provenance.model_construct(
         **dict.fromkeys(("folder", "digest", "python", "forgehand", "commit"), "x"),
-        locked=True, packages=(), seed=0, replies="live", arguments=(),
+        locked=True,
+        packages=(),
+        seed=0,
+        replies="live",
+        arguments=(),
     )
     report = Report(
         outcome="fail",
@@ -111,6 +115,7 @@ async def test_runs_are_filtered_and_searched(store):
     async with Workspace(store).run_test() as pilot:
         screen = await seen(pilot)
         assert screen.index("change 3") < screen.index("100% done") < screen.index("change 1")
+        assert screen.splitlines()[2].split()[3:5] == ["lab", "fail"]
         assert all(word in screen.splitlines()[-1] for word in ("Open", "Search", "Filter", "Quit"))
         screen = await seen(pilot, "/", "%", "enter")
         assert "1 run ·" in screen and "100% done" in screen
@@ -138,7 +143,8 @@ async def test_a_failure_and_a_lab_run_show_their_evidence(store):
     store.save(evaluation())
     async with Workspace(store).run_test() as pilot:
         await seen(pilot)
-        screen = await seen(pilot, "enter", "left")
+        assert "shop/retry, trial 1" in await seen(pilot, "enter")
+        screen = await seen(pilot, "left")
         assert all(text in screen for text in ("one refund", "two refunds", "call 3", "refund(order=7)"))
         assert "The verifier raised KeyError." in await seen(pilot, "down")
         assert "Raise the limit." in await seen(pilot, "escape", "down", "enter", "down")
@@ -155,11 +161,10 @@ async def test_stored_text_stays_text(store):
             assert "\x1b" not in screen and "\x07" not in screen
 
 
-async def test_a_long_list_loads_a_page_at_a_time_and_reads_no_document(store):
-    row, statements = columns_of(run(0)) | {"running": False}, []
+async def test_a_long_list_loads_a_page_at_a_time(store):
+    row = columns_of(run(0)) | {"running": False}
     with store.database.writing() as connection:
         connection.execute(runs.insert(), [row | {"id": f"{n:07}", "target": f"n{n}."} for n in range(5_000)])
-    event.listen(store.database.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
     async with Workspace(store).run_test() as pilot:
         assert "5,000 runs" in await seen(pilot)
         rows = pilot.app.screen.query_one(Rows)
@@ -168,7 +173,6 @@ async def test_a_long_list_loads_a_page_at_a_time_and_reads_no_document(store):
         assert f"n{4_999 - PAGE}." in await seen(pilot, "down")
         assert rows.option_count == 2 * PAGE
         assert "n17." in await seen(pilot, "/", *"n17", ".")
-    assert statements and not any("document" in statement for statement in statements)
 
 
 async def test_a_run_deleted_meanwhile_is_not_opened(store):

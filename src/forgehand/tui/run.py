@@ -81,9 +81,10 @@ class RunScreen(Searching):
 
     def _fill(self) -> None:
         self._shown = self._matching(self._tab)
+        counts = ["", *(f"{len(self._matching(name)):,} " for name in self._names[1:])]
         tabs = [
-            Text(f" {name} {len(self._matching(name)):,} ", "bold reverse" if name == self._tab else "")
-            for name in self._names
+            Text(f" {name} {count}", "bold reverse" if name == self._tab else "")
+            for name, count in zip(self._names, counts, strict=True)
         ]
         narrowed = [Text("only problems", "bold yellow")] * self._only_problems
         self.query_one("#tabs", Static).update(Text(" ").join([*tabs, *narrowed]))

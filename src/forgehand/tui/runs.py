@@ -1,6 +1,7 @@
 """The list of runs."""
 
 import asyncio
+import re
 from datetime import datetime
 from typing import Any, ClassVar
 
@@ -12,6 +13,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Footer, OptionList, Static
 from textual.widgets.option_list import Option
 
+from forgehand.lab.report.terminal import STYLES
 from forgehand.publish.terminal import VERDICT_STYLES
 from forgehand.publish.wording import money
 from forgehand.runs.store import Store
@@ -94,7 +96,9 @@ class RunsScreen(Searching):
         rows.add_options(Option(_row(run), run.id) for run in found)
         if not after:
             rows.highlighted = 0 if found else None
-            total = await asyncio.to_thread(listing.count, database, name, search)
+            total = len(found)
+            if total == listing.PAGE:
+                total = await asyncio.to_thread(listing.count, database, name, search)
             self._describe(total, name, is_narrowed=bool(search) or name != next(iter(listing.FILTERS)))
         self._more_after = found[-1].id if len(found) == listing.PAGE else None
 
@@ -111,14 +115,14 @@ class RunRows(Rows):
 
 
 def _row(run: Row[Any]) -> Text:
-    state = "unfinished" if run.running else run.failure or run.verdict or run.skip_reason or run.status
-    style = "magenta" if run.failure else VERDICT_STYLES.get(run.verdict, "")
+    state = "unfinished" if run.running else run.failure or run.outcome or run.verdict or run.skip_reason
+    style = STYLES["inconclusive"] if run.failure else (VERDICT_STYLES | STYLES).get(state, "")
     return Text.assemble(
         (f"{datetime.fromtimestamp(run.started_at):%b %d %H:%M} ", "dim"),
         _cell(run.mode, 10),
-        _cell(state.replace("_", " "), 16, style),
+        _cell((state or run.status).replace("_", " "), 16, style),
         f"{run.findings or '':>5}{money(run.cost_usd):>9}  ",
-        line(run.target),
+        line(re.sub(r"^https?://[^/]+/", "", run.target)),
     )
 
 

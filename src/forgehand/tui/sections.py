@@ -3,18 +3,21 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from rich.console import Console, Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from forgehand.lab.history.records import Benchmark
+from forgehand.lab.history.wording import figures
 from forgehand.lab.records import MODE, Check, Problem, Report, Trial
+from forgehand.lab.report.terminal import STYLES
 from forgehand.publish import wording
 from forgehand.publish.terminal import SEVERITY_STYLES, Terminal, plain
 from forgehand.result import Failure, Finding, Result
 
 _COVERAGE_STYLES = {"reviewed": "green", "cached": "green", "skipped": "dim", "unreviewed": "bold red"}
-_OUTCOME_STYLES = {"pass": "green", "fail": "bold red", "inconclusive": "bold magenta"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +39,7 @@ def sections(result: Result) -> dict[str, list[Entry]]:
     """Those that are not empty."""
     report = Report.of(result) if result.mode == MODE and result.lab else None
     found = {
-        "Run": list(_overview(result)),
+        "Overview": list(_overview(result)),
         "Findings": [_finding(finding) for finding in result.findings],
         "Files": list(_coverage(result)),
         "Checks": [entry for trial in report.trials for entry in _checks(trial)] if report else [],
@@ -44,40 +47,49 @@ def sections(result: Result) -> dict[str, list[Entry]]:
     return {name: entries for name, entries in found.items() if entries}
 
 
+class _Collector(Console):
+    def __init__(self) -> None:
+        super().__init__(force_terminal=True)
+        self.parts: list[RenderableType] = []
+
+    def print(self, *objects: Any, **options: Any) -> None:
+        self.parts += (Text(part) if isinstance(part, str) else part for part in objects or [""])
+
+
 class _Page(Terminal):
     """Collects what `forgehand view` would print."""
 
+    console: _Collector
+
     def __init__(self) -> None:
-        self.console = Console(force_terminal=True)
-        self._parts: list[RenderableType] = []
+        self.console = _Collector()
 
     def of_result(self, result: Result) -> RenderableType:
         self.result(result)
-        return Group(*self._parts[1:])
+        return Group(*self.console.parts[1:])
 
     def of_finding(self, finding: Finding) -> RenderableType:
         super()._finding(finding)
-        return Group(*self._parts)
+        return Group(*self.console.parts)
 
     def of_failure(self, failure: Failure) -> RenderableType:
         self.failure(failure)
-        return Group(*self._parts, "", plain(failure.details, "dim"))
+        return Group(*self.console.parts, Text(), plain(failure.details, "dim"))
 
     def _finding(self, finding: Finding) -> None:
         """Findings have a tab of their own."""
 
-    def _code_line(self, gutter: tuple[str, str], code: Text) -> None:
-        self._show(Text.assemble(gutter, code, overflow="fold"))
-
-    def _show(self, *lines: RenderableType) -> None:
-        self._parts += (Text(part) if isinstance(part, str) else part for part in lines)
-
 
 def _overview(result: Result) -> Iterator[Entry]:
-    label = _labelled("Summary", "bold", result.lab.headline if result.lab else wording.headline(result))
+    if result.lab and "scores" in (result.lab.model_extra or {}):
+        for score in Benchmark.of(result).scores:
+            yield Entry(
+                _labelled("Score", "bold cyan", score.variant), partial(_fields, figures(score)), False
+            )
+    label = _labelled("Summary", "bold", wording.headline(result))
     yield Entry(label, lambda: _Page().of_result(result), bool(result.exit_code), result.summary)
     if failure := result.failure:
-        label = _labelled("Failure", "bold magenta", failure.category)
+        label = _labelled("Failure", "bold yellow", failure.category)
         yield Entry(label, lambda: _Page().of_failure(failure), True, failure.message)
 
 
@@ -105,11 +117,11 @@ def _coverage(result: Result) -> Iterator[Entry]:
 def _checks(trial: Trial) -> Iterator[Entry]:
     name = f"{trial.scenario} #{trial.number}"
     if problem := trial.problem:
-        label = _labelled("no result", _OUTCOME_STYLES["inconclusive"], f"{name}: {problem.phase}", width=9)
+        label = _labelled("no result", STYLES["inconclusive"], f"{name}: {problem.phase}", width=9)
         yield Entry(label, partial(_problem, problem), True, f"{problem.category} {problem.message}")
     for check in trial.checks:
         state = "pass" if check.passed else "fail" if check.required else "advisory"
-        label = _labelled(state, _OUTCOME_STYLES.get(state, "yellow"), f"{name}: {check.name}", width=9)
+        label = _labelled(state, STYLES.get(state, "yellow"), f"{name}: {check.name}", width=9)
         words = " ".join([check.expected, check.observed, *(item.excerpt for item in check.evidence)])
         yield Entry(label, partial(_check, check), not check.passed, words)
 

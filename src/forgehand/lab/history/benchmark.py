@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from forgehand.blocking import entered
 from forgehand.failures import ForgehandError, as_error
@@ -51,9 +51,6 @@ class BenchmarkTask:
     ) -> None:
         self._host, self._cases, self._sources, self._variants = host, cases, sources, variants
         self._cap = Cap(cap)
-        self._reviewer = replace(
-            host, progress=lambda doing, done=0, total=0: None, new_budget=self._cap.budget
-        )
         self._models = [model for variant in variants for model in self._task(variant).models]
         self._attempts: dict[tuple[str, str], Attempt] = {}
 
@@ -73,7 +70,8 @@ class BenchmarkTask:
 
     async def run(self, target: str, jobs: int) -> Result:
         run = await self._host.start(MODE, target, self._variants[0].configuration, ())
-        queue = self._in_turn()
+        # These ids sort just before the benchmark's, which so stays the `last` run.
+        queue = ((f"{run.id[:-1]}-{number:04}", *pair) for number, pair in enumerate(self._in_turn(), 1))
         async with run.guarded(within_deadline=False):
             for model in self._models:  # Or the first review's time would include the import.
                 await asyncio.to_thread(preload, model)
@@ -93,8 +91,10 @@ class BenchmarkTask:
         )
         return await run.finish()
 
-    def _task(self, variant: Variant) -> ReviewTask:
-        return ReviewTask(self._reviewer, variant.configuration, _UNCACHED)
+    def _task(self, variant: Variant, run_id: str | None = None) -> ReviewTask:
+        host = self._host.reporting_to(lambda doing, done=0, total=0: None)
+        host.run_id, host.new_budget = run_id, self._cap.budget
+        return ReviewTask(host, variant.configuration, _UNCACHED)
 
     def _in_turn(self) -> Iterator[tuple[Case, Variant]]:
         """Case by case, so that a cap leaves the variants comparable.
@@ -105,19 +105,19 @@ class BenchmarkTask:
             first = number % len(self._variants)
             yield from ((case, variant) for variant in (*self._variants[first:], *self._variants[:first]))
 
-    async def _work(self, queue: Iterator[tuple[Case, Variant]]) -> None:
+    async def _work(self, queue: Iterator[tuple[str, Case, Variant]]) -> None:
         worker = asyncio.current_task()
-        for case, variant in queue:
+        for run_id, case, variant in queue:
             # A review takes a cancellation as its own failure, and does not pass it on.
             if self._cap.is_reached or (worker and worker.cancelling()):
                 return
             self._host.progress("Reviewing", len(self._attempts), len(self._cases) * len(self._variants))
             async with entered(self._sources.change(case)) as change:
-                result = await self._review(case, variant, change)
+                result = await self._review(run_id, case, variant, change)
             self._attempts[case.id, variant.name] = judge(case, variant.name, result, change.files)
 
-    async def _review(self, case: Case, variant: Variant, change: Change) -> Result:
-        task = self._task(variant)
+    async def _review(self, run_id: str, case: Case, variant: Variant, change: Change) -> Result:
+        task = self._task(variant, run_id)
         run = await task.start(f"case {case.id} with {variant.name}")
         async with run.guarded():
             await task.review(run, change, _NoMemory())

@@ -28,8 +28,11 @@ def summarise(source: str, cases: Sequence[Case], attempts: Sequence[Attempt], s
         f"Benchmark of {plural(len(cases), 'case')} and {plural(len(variants), 'variant')}. "
         f"{answered:,} of {plural(len(attempts), 'review')} answered"
     )
+    # A benchmark measures and sets no bar, so a missed defect does not fail the run.
+    outcome = "pass" if answered == len(attempts) else "inconclusive"
     return Benchmark(
-        **dict(conclude(plan, "", trials)) | {"headline": headline, "rerun_command": None},
+        **dict(conclude(plan, "", trials))
+        | {"outcome": outcome, "headline": headline, "rerun_command": None},
         labels=tuple(sorted({case.labels for case in cases if case.labels})),
         spent_usd=spent,
         scores=tuple(scores(variants, attempts)),
@@ -41,7 +44,7 @@ def _scenario(name: str, case: Case) -> Scenario:
     return Scenario(
         id=name,
         covers=(),
-        required_rate=0,  # A benchmark measures, and sets no bar.
+        required_rate=1,
         planned=tuple(range(1, max(len(case.defects), 1) + 1)),
         world_digest=key_of(case.base, case.head),
         verifier_digest=key_of(str(REACH), *(defect.model_dump_json() for defect in case.defects)),

@@ -10,7 +10,7 @@ from forgehand.publish.wording import money
 
 _LABELS = {
     "mechanical": "The labels are mechanical, from commit messages and blame. Nobody has checked them.",
-    "model-written": "The seeded cases are model-written and small, and easier than real changes.",
+    "model-written": "The seeded cases are model-written and small, so they say little about real changes.",
 }
 
 
@@ -21,10 +21,10 @@ def figures(score: Score) -> dict[str, str]:
         "Recall": f"{rate(score.recall)}, {score.found:,} of {score.defects:,}"
         if score.recall
         else rate(None),
-        "Against the first": change(score.recall_change),
-        "Findings a clean change": _interval(score.findings_per_clean, "{:.2f}".format),
-        "Cost a review": "price unknown" if unpriced else _interval(score.cost_usd, money),
-        "Seconds a review": _interval(score.seconds, "{:.1f}".format),
+        "Against first": change(score.recall_change),
+        "Findings when clean": _interval(score.findings_per_clean, "{:.2f}".format),
+        "Cost per review": "price unknown" if unpriced else _interval(score.cost_usd, money),
+        "Seconds": _interval(score.seconds, "{:.1f}".format),
         "Inconclusive": f"{score.inconclusive:,} of {score.reviews + score.inconclusive:,}"
         * bool(score.inconclusive),
     }
