@@ -121,3 +121,11 @@ def test_a_definition_that_moves_under_a_condition_and_a_comment_still_counts():
     moved = ("PORT_NUMBER = 1\n", "if old:\n    # It is the usual one.\n    PORT_NUMBER = 1\n")
     files = {"a.py": "PORT_NUMBER = 1\nprint(PORT_NUMBER)\n"}
     assert findings_of(removed_symbols, files, {"a.py": moved}) == []
+
+
+@pytest.mark.parametrize(
+    ("ours", "count"), [('"a.test/app/store"', 1), ('own "a.test/app/store"\n\t"b.test/lib/v2/store2"', 0)]
+)
+def test_a_go_package_imported_under_another_name_is_not_the_qualifier(ours, count):
+    user = f"package main\n\nimport (\n\t{ours}\n)\n\nfunc f() {{ store.loadAll() }}\n"
+    assert len(after_renaming({"store/a.go": GO, "main.go": user})) == count

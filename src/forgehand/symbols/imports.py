@@ -45,7 +45,8 @@ def imports_from(statement: str, importer: str, target: str, exists: Exists) -> 
             return any(_is_specifier_of(each, importer, target, exists) for each in _quoted(statement))
         case "go":
             package = f"/{posixpath.dirname(target)}"
-            return any(each.endswith(package) and "." in each for each in _quoted(statement))
+            under_own_name = re.findall(r'(?m)(?:^|\(|import)[ \t]*"([^"\n]+)"', statement)
+            return any(each.endswith(package) and "." in each for each in under_own_name)
         case "java":
             packages = re.findall(r"((?:[a-z]\w*\.)+)[A-Z]", statement)
             return any(
