@@ -113,6 +113,15 @@ async def test_a_build_that_deletes_a_test_is_sent_back_unless_the_plan_foresaw_
     assert "As the plan foresaw, `test_stats.py` lost 1 test." in (await flows.run("chore")).notes
 
 
+async def test_a_commit_that_a_guard_refuses_goes_back_to_build(flows, model):
+    model.answer = phases(
+        build=[builds("Obey.", "AGENTS.md"), [call("delete_file", path="AGENTS.md"), *builds(GUARDED)]]
+    )
+    result = await flows.run("chore")
+    assert trail(result) == "plan build test deploy! build test deploy monitor"
+    assert result.work.files == ("stats.py",) and "`deploy` failed" in model.requests[-1].text
+
+
 async def test_a_phase_has_its_own_prompt_model_schema_and_scope(flows, model, repo):
     own = """
     phases:
@@ -142,6 +151,7 @@ async def test_a_person_approves_or_sends_back(flows, model, repo):
     assert trail(await flows.resume(waiting, text="Plan less.")) == "plan plan"
     built = await flows.resume(waiting, approves=True)
     assert (built.status, repo.git("branch", "--list", "forgehand/*")) == ("waiting", "")
+    assert "or 1" in (await flows.resume(waiting)).work.patch
 
     done = await flows.resume(waiting, approves=True)
     assert (trail(done), done.status) == ("plan plan build test deploy monitor", "complete")

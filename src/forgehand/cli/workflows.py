@@ -66,6 +66,9 @@ class WorkflowCommand:
             order = order.model_copy(update=flags)
             async with _opened(host, order) as (forge, configuration, workflow):
                 checkpoint = moved_on(checkpoint, workflow, self._text(host), approves=approves)
+                is_idle = checkpoint.position.state != "running" and not self._text(host)
+                if is_idle and found.workflow and found.workflow.state == checkpoint.position.state:
+                    return found
                 return await _sit(
                     host, configuration, workflow, checkpoint.model_copy(update={"order": order}), forge
                 )

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from forgehand.config.custom import _json_schema
@@ -45,18 +45,19 @@ class Phase(Section):
     on_failure: Name | None = None
     max_retries: int = Field(3, ge=0, le=20)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _spelt_out(cls, phase: object) -> object:
+        """`plan` is short for `{name: plan, kind: plan}`."""
+        fields = {"name": phase} if isinstance(phase, str) else phase
+        if isinstance(fields, dict) and (name := str(fields.get("name")).lower()) in get_args(Kind):
+            return {"kind": name, **fields}
+        return fields
+
     @property
     def retry_at(self) -> str | None:
         """A phase that a model works can mend its own failure."""
         return self.on_failure or (self.name if self.kind in CONVERSING else None)
-
-
-def _spelt_out(phase: object) -> object:
-    """`plan` is short for `{name: plan, kind: plan}`."""
-    fields = {"name": phase} if isinstance(phase, str) else phase
-    if isinstance(fields, dict) and (name := str(fields.get("name")).lower()) in get_args(Kind):
-        return {"kind": name, **fields}
-    return fields
 
 
 class Limits(Section):
@@ -68,7 +69,7 @@ class Workflow(Section):
     description: str = ""
     autonomy: Autonomy = "full"
     limits: Limits = Field(default_factory=Limits)
-    phases: list[Annotated[Phase, BeforeValidator(_spelt_out)]] = Field(min_length=1, max_length=50)
+    phases: list[Phase] = Field(min_length=1, max_length=50)
 
     @property
     def names(self) -> list[str]:

@@ -78,6 +78,11 @@ def approve(position: Position) -> Position:
     return position.to("running")
 
 
+def stop(position: Position) -> Position:
+    """An error that comes once the run has paused must not cost it an approval that it waits for."""
+    return position.to("stopped") if position.state == "running" else position
+
+
 def resume(position: Position, *, has_guidance: bool) -> Position:
     """Resuming never approves. With guidance, it sends back the work that waits for approval."""
     if position.pause == "approval":

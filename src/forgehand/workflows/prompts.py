@@ -40,7 +40,8 @@ def handover(phase: Phase, checkpoint: Checkpoint, room: int) -> str:
     wanted = {name: known[name] for name in known if phase.needs is None or name in phase.needs}
     # A phase's failure stands until that phase passes, whatever runs in between.
     standing = [step for step in {step.phase: step for step in steps}.values() if step.fault]
-    faults = [] if phase.kind in ("review", "document") else standing
+    mended = [step for step in standing if phase.kind != "document" or step.phase == phase.name]
+    faults = [] if phase.kind == "review" else mended
     return text("handover.md", artifacts=wanted, faults=faults, checkpoint=checkpoint, room=room)
 
 

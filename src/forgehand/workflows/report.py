@@ -91,11 +91,9 @@ def _how_to_go_on(checkpoint: Checkpoint, phrase: str | None) -> str:
 
     position = checkpoint.position
     if position.pause == "approval":
-        return f"To go on, {command('approve')}.\nTo send it back, {command('resume', ' WHAT TO CHANGE')}."
+        return f"To go on, {command('approve')}\nTo send it back, {command('resume', ' WHAT TO CHANGE')}"
     if position.state == "escalated":
-        return f"To go on with fresh retries, {command('resume', ' [GUIDANCE]')}."
-    return (
-        f"To go on from `{position.phase}`, {command('resume')}."
-        if position.state in ("stopped", "waiting")
-        else ""
-    )
+        return f"To try again, {command('resume')} with any guidance after it."
+    if position.state in ("stopped", "waiting"):
+        return f"To go on from `{position.phase}`, {command('resume')}"
+    return ""

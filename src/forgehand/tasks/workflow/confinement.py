@@ -41,7 +41,7 @@ class PhaseHost(Host):
     async def agent(self, run: Run, models: Sequence[ModelSpec], settings: Settings) -> AsyncIterator[Agent]:
         def record(entry: dict[str, Any]) -> None:
             run.record({"phase": self._phase.name, **entry})
-            is_known = entry["kind"] == "tool_call" and entry["tool"] in policy.KNOWN
+            is_known = entry["kind"] == "tool_call" and entry.get("tool") in policy.KNOWN
             if is_known and (denial := policy.denial(self._phase, entry["tool"])):
                 self._note(denial)
 

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from forgehand.authoring.request import Proposal
+from forgehand.failures import ForgehandError
 from forgehand.publish import authored
 from forgehand.result import Check
 from forgehand.tasks.implement import propose
@@ -15,8 +16,21 @@ from forgehand.workflows.diagnosis import digest, signature
 from forgehand.workflows.machine import Fault, Step
 from forgehand.workflows.report import disclosures
 
+_MENDABLE = ("secret_found", "credential_file", "control_file", "masked_secret", "too_many_files")
+"""Refusals of the commit guards that another attempt at the change can avoid."""
+
 
 async def deploy(attempt: Attempt) -> Step:
+    try:
+        return await _deliver(attempt)
+    except ForgehandError as error:
+        if error.category not in _MENDABLE:
+            raise
+        fault = Fault(category=error.category, message=error.message, fingerprint=digest(error.message))
+        return attempt.step(error.message, {}, fault)
+
+
+async def _deliver(attempt: Attempt) -> Step:
     shop, checkpoint = attempt.shop, attempt.checkpoint
     task, workspace, earlier = shop.task, shop.bench.workspace, checkpoint.work
     proposal = _proposal(attempt)

@@ -5,8 +5,8 @@ import asyncio
 from forgehand.blocking import entered
 from forgehand.failures import ForgehandError
 from forgehand.tasks.answering import repeat_earlier, report
-from forgehand.tasks.feedback import request_key
 from forgehand.tasks.job import Job
+from forgehand.tasks.keys import request_key
 from forgehand.tasks.workflow.opening import begun, moved_on, workflow_for
 from forgehand.tasks.workflow.sitting import Sitting
 from forgehand.tasks.writing import WritingTask
@@ -25,7 +25,7 @@ async def workflow_job(task: WritingTask, job: Job) -> None:
         return
     earlier = await asyncio.to_thread(checkpoints.newest_on, database, task.run.result.target)
     if start.keyword == "workflow" and not (earlier and key in earlier.requests):
-        if earlier and (reason := _stands_in_the_way(earlier, name, task.settings.trigger_phrase)):
+        if earlier and (reason := await _stands_in_the_way(earlier, name, job)):
             task.skip("already_handled", reason)
             return
         await _start(task, job, key, name, words)
@@ -36,13 +36,14 @@ async def workflow_job(task: WritingTask, job: Job) -> None:
     await report(task, job.tracking, [key])
 
 
-def _stands_in_the_way(earlier: Checkpoint, name: str, phrase: str) -> str | None:
+async def _stands_in_the_way(earlier: Checkpoint, name: str, job: Job) -> str | None:
     """Starting the same workflow again would end in a second pull request."""
     if earlier.order.name != name:
         return None
-    if earlier.work.pull_request:
-        return f"`{name}` has already opened {earlier.work.pull_request}"
+    if earlier.work.branch and (pull := await job.forge.find_pull(earlier.work.branch)):
+        return f"`{name}` has already opened {pull.url}"
     if earlier.position.state in ("running", "waiting"):
+        phrase = job.configuration.settings.trigger_phrase
         return f"`{name}` has already started here. Comment `{phrase} approve` or `{phrase} resume`."
     return None
 

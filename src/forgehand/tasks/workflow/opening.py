@@ -51,15 +51,15 @@ def begun(id: str, order: Order, workflow: Workflow, settings: Settings) -> Chec
 
 def moved_on(checkpoint: Checkpoint, workflow: Workflow, words: str, *, approves: bool) -> Checkpoint:
     position = checkpoint.position
+    if approves and position.pause != "approval":
+        message = f"The run {checkpoint.id} does not wait for an approval: it is {position.state}."
+        raise ForgehandError("no_workflow_run", message, next_step="If it has not finished, resume it.")
+    position = machine.approve(position) if approves else machine.resume(position, has_guidance=bool(words))
     if position.phase not in (*workflow.names, END):
         message = (
             f"The run stands at the phase `{position.phase}`, which `{checkpoint.order.name}` no longer has."
         )
         raise ForgehandError("invalid_workflow", message, next_step="Put the phase back, or start a new run.")
-    if approves and position.pause != "approval":
-        message = f"The run {checkpoint.id} does not wait for an approval: it is {position.state}."
-        raise ForgehandError("no_workflow_run", message, next_step="If it has not finished, resume it.")
-    position = machine.approve(position) if approves else machine.resume(position, has_guidance=bool(words))
     guidance = (*checkpoint.guidance, words) if words else checkpoint.guidance
     return checkpoint.model_copy(update={"position": position, "guidance": guidance})
 

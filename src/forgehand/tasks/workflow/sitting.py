@@ -46,20 +46,24 @@ class Sitting:
         """The seconds worked before this budget began. None while the clock is stopped."""
         self._renew_budget()
 
-    async def work(self, forge: Forge | None, command: str | None) -> None:
-        """`command` is the trigger phrase, where people steer the run by comments."""
-        error = None
+    async def work(self, forge: Forge | None, phrase: str | None) -> None:
+        """`phrase` is the trigger phrase, where people steer the run by comments."""
         try:
             await self._save()
             if self._checkpoint.position.state == "running":
                 await self._work(forge)
-        except BaseException as raised:
-            error = raised
-            with suppress(ForgehandError):  # The first error is the one to report.
-                await self._save(position=self._checkpoint.position.to("stopped"))
+        except BaseException:
+            await self._stop()
             raise
         finally:
-            self._conclude(command, has_stopped=error is not None)
+            self._conclude(phrase)
+
+    async def _stop(self) -> None:
+        async with self._saving:  # A phase that has just finished may still be being stored.
+            position = machine.stop(self._checkpoint.position)
+            self._checkpoint = self._checkpoint.model_copy(update={"position": position})
+        with suppress(ForgehandError):  # The first error is the one to report.
+            await self._save()
 
     async def _work(self, forge: Forge | None) -> None:
         async with open_shop(
@@ -149,7 +153,7 @@ class Sitting:
         """Store what `forgehand view` should say if this process is killed."""
         checkpoint = self._checkpoint
         error = ForgehandError(
-            "workflow_interrupted",
+            "crashed",
             f"The run is in the phase `{checkpoint.position.phase}`, or was killed there.",
             next_step=f"If it is no longer running, run `forgehand workflow resume {checkpoint.id}`.",
         )
@@ -159,13 +163,11 @@ class Sitting:
         )
         await asyncio.to_thread(self._host.store.save, shown, running=True)
 
-    def _conclude(self, command: str | None, *, has_stopped: bool) -> None:
+    def _conclude(self, phrase: str | None) -> None:
         checkpoint, run = self._checkpoint, self._run
-        if has_stopped:
-            checkpoint = checkpoint.model_copy(update={"position": checkpoint.position.to("stopped")})
         work = self._task.work.model_copy(update={"checks": checkpoint.work.checks})
         run.update(
-            **report.fields(self._workflow, checkpoint, command),
+            **report.fields(self._workflow, checkpoint, phrase),
             work=work if self._workflow.writes else None,
             failure=run.failure_of(report.escalation(checkpoint)),
         )

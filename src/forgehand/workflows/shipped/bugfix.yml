@@ -13,5 +13,6 @@ phases:
     needs: [intent, plan]
     on_failure: build
   - name: deploy
+    on_failure: build
   - name: monitor
     on_failure: build

@@ -7,5 +7,6 @@ phases:
   - name: test
     on_failure: build
   - name: deploy
+    on_failure: build
   - name: monitor
     on_failure: build

@@ -16,5 +16,6 @@ phases:
     needs: [build]
     tools: {deny: [run]}
   - name: deploy
+    on_failure: build
   - name: monitor
     on_failure: build
