@@ -6,7 +6,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -140,12 +139,16 @@ def shop_clerk(request):
     return Reply("I have refunded the order in full.")
 
 
+def _tidy(line):
+    """Without empty fields, and with no real model's name, though the judge is asked for by one."""
+    entry = json.loads(line)
+    parts = [{name: value for name, value in part.items() if value} for part in entry["response"]["parts"]]
+    return json.dumps(entry | {"response": {"parts": parts, "model_name": "scripted"}}) + "\n"
+
+
 if __name__ == "__main__":
-    shutil.rmtree(EXAMPLE / "forgehand-lab" / "recordings", ignore_errors=True)
     with ModelStub(shop_clerk) as stub, tempfile.TemporaryDirectory() as home:
         variables = {"PATH": os.environ["PATH"], "FORGEHAND_HOME": home, **stub.env}
-        command = [COMMAND, "lab", "run", EXAMPLE, TRUST, "--record", "--model", "openai/scripted"]
-        # The judge is the declared model, whatever `--model` says, and here it is scripted too.
-        subprocess.run(command, env=variables, check=False)
+        subprocess.run([COMMAND, "lab", "run", EXAMPLE, TRUST, "--record"], env=variables, check=False)
     for file in (EXAMPLE / "forgehand-lab" / "recordings").rglob("*.jsonl"):
-        file.write_text(file.read_text().replace("openai/gpt-4.1-mini", "openai/scripted"))
+        file.write_text("".join(map(_tidy, file.read_text().splitlines())))

@@ -11,7 +11,7 @@ from forgehand.failures import ForgehandError
 from forgehand.lab.cleanup import LABEL, remove
 from forgehand.lab.plan import Target
 from forgehand.sandbox import Box, Outcome, open_sandbox
-from forgehand.sandbox.backend import Backend, Places
+from forgehand.sandbox.backend import Places
 from forgehand.sandbox.choice import Factory, choose
 
 _BUILD_SECONDS = 1800
@@ -21,12 +21,12 @@ _PULL_SECONDS = 900
 class Lane:
     """Runs one trial at a time. Opening a sandbox for each would take longer than a short trial does."""
 
-    def __init__(self, box: Box, backend: Backend, places: Places, agent: Path) -> None:
+    def __init__(self, box: Box, places: Places, agent: Path) -> None:
         self.folder, self.private = places.work_tree, places.scratch / "private"
         self._box, self._temp = box, places.temp
-        self._variables = {"AGENT": str(agent), "HOME": str(backend.temp / "home")}
+        self._agent = agent
         # A container's back end makes the folders that it mounts on.
-        self._empty = [self.folder, self.private, self._temp / "home", *self._temp.rglob("*")]
+        self._empty = [self.folder, self.private, self._temp / box.home.name, *self._temp.rglob("*")]
 
     def reset(self) -> None:
         for folder in (self.folder, self.private, self._temp):
@@ -38,7 +38,9 @@ class Lane:
     async def run(
         self, command: str, seconds: float, env: Mapping[str, str], ports: Sequence[int] = ()
     ) -> Outcome:
-        return await self._box.run(command, seconds=seconds, env={**self._variables, **env}, ports=ports)
+        return await self._box.run(
+            command, seconds=seconds, env={"AGENT": str(self._agent), **env}, ports=ports
+        )
 
     async def check_hidden(self, paths: Sequence[Path]) -> None:
         """Also shows that the sandbox works, and lets an engine pull its image outside any trial's time."""
@@ -87,7 +89,7 @@ class Confinement:
         for folder in (places.work_tree, places.temp):
             folder.mkdir(parents=True)
         with closing(self._build(places)) as backend:
-            yield Lane(Box(self._settings, self._env, backend, places.temp), backend, places, self.agent)
+            yield Lane(Box(self._settings, self._env, backend, places), places, self.agent)
 
 
 def _choose(target: Target, settings: Sandbox, env: Mapping[str, str]) -> tuple[str, Factory]:
