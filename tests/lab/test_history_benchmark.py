@@ -1,5 +1,6 @@
 """The model here is a script. These tests check the harness, and say nothing of any model's quality."""
 
+import asyncio
 import json
 import os
 
@@ -145,6 +146,34 @@ async def test_one_cap_holds_for_all_reviews_together(measure, model):
     assert (len(model.requests), benchmark.spent_usd) == (2, pytest.approx(0.034))
     assert (result.exit_code, result.failure.category) == (3, "benchmark_cap")
     assert sum(score.inconclusive for score in benchmark.scores) == 4
+
+
+async def test_an_interrupted_benchmark_starts_nothing_more_and_is_stored(measure, model, host):
+    running, loop = asyncio.create_task(measure("a", "b", "c")), asyncio.get_running_loop()
+
+    def interrupt(request):
+        if request is model.requests[0]:
+            loop.call_soon_threadsafe(running.cancel)
+        return submit(findings=[])
+
+    model.answer = interrupt
+    result = await running
+
+    assert (result.exit_code, result.failure.category) == (3, "cancelled")
+    assert len(model.requests) <= 2 and host.store.find("last") == result
+    assert [score.defects for score in Benchmark.of(result).scores] == [0, 0, 0]
+
+
+async def test_a_finding_on_removed_code_stands_where_that_code_was(measure, model, repo):
+    guard = "    assert values\n"
+    base = repo.commit("Guard", {"stats.py": AFTER.replace("    return", guard + "    return")})
+    head = repo.commit("Unguard", {"stats.py": PADDING + AFTER})
+    case = Case(id="a", base=base, head=head, defects=(Defect(path="stats.py", line=13, end_line=13),))
+    model.answer = lambda request: submit(findings=[claim(side="old", quote=guard.strip())])
+
+    [attempt] = Benchmark.of(await measure("any", only=[case])).attempts
+
+    assert (attempt.findings, attempt.matches) == (("stats.py:3 Division by zero",), {0: 0})
 
 
 def span(line, end_line=None, path="a.py"):

@@ -59,8 +59,11 @@ class BenchmarkTask:
         previews = []
         for done, case in enumerate(self._cases):
             self._host.progress("Estimating", done, len(self._cases))
-            async with entered(self._sources.change(case)) as change:
-                previews.append([await self._task(variant).preview(change) for variant in self._variants])
+            try:
+                async with entered(self._sources.change(case)) as change:
+                    previews.append([await self._task(variant).preview(change) for variant in self._variants])
+            except ForgehandError as error:
+                raise ForgehandError(error.category, f"Case `{case.id}`: {error.message}") from error
         quotes = []
         for variant, own in zip(self._variants, zip(*previews, strict=True), strict=True):
             costs = [preview.estimated_cost_usd for preview in own]
