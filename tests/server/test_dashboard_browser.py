@@ -110,6 +110,7 @@ def test_every_page_shows_its_data_at_any_width_and_stays_under_the_prefix(servi
         ],
         "/projects": ["platform/search", "payments"],
         "/providers": ["anthropic", "gpt-4.1"],
+        "/workflows": ["No workflow ran"],
     }
     assert all(any(re.match(re.sub("{.*}", ".", known.path), path) for path in pages) for known in PAGES)
     for path, texts in pages.items():

@@ -60,6 +60,8 @@ class Login:
 
 
 def show(visit: Visit) -> Response:
+    if visit.is_api:
+        raise ForgehandError("bad_parameter", "To sign in, POST a `username` and a `password` here.")
     if visit.logins.has(visit.token):
         return _onward(visit)
     # Until the login replaces it, the cookie only ties this form to this browser.

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from functools import cache
+from importlib.metadata import version
 
 from jinja2 import Environment
 from pydantic_core import to_jsonable_python
@@ -80,6 +81,7 @@ def _templates() -> Environment:
     environment.tests["web"] = markup.is_web
     environment.globals |= {
         "PAGES": PAGES,
+        "VERSION": version("forgehand"),  # In the addresses of files that browsers keep.
         "catalogue": catalogue(),
         "wording": wording,
         "work_wording": work_wording,

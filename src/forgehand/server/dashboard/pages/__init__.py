@@ -1,6 +1,6 @@
 """The pages. A new one is a function that loads its data, a template of its name, and a line here."""
 
-from forgehand.server.dashboard.pages import deliveries, overview, queue, run, runs, usage
+from forgehand.server.dashboard.pages import deliveries, overview, queue, run, runs, usage, workflows
 from forgehand.server.dashboard.pages.page import Page, Query
 from forgehand.server.dashboard.pages.period import InPeriod
 
@@ -13,4 +13,5 @@ PAGES = (
     Page("queue", "/queue", Query, queue.load, tab="Queue"),
     Page("projects", "/projects", usage.Search, usage.projects, tab="Projects"),
     Page("providers", "/providers", InPeriod, usage.providers, tab="Providers"),
+    Page("workflows", "/workflows", InPeriod, workflows.load, tab="Workflows"),
 )

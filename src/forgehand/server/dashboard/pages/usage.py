@@ -21,7 +21,7 @@ class Search(InPeriod):
 
 
 def projects(service: Service, query: Search) -> Data:
-    keys = (runs.c.repository, runs.c.workspace)
+    keys = (runs.c.workspace, runs.c.repository)
     busiest_first = (
         select(*keys, *_COLUMNS, *sums("findings", "blocker", "major", "cost_usd"))
         .where(query.within)
