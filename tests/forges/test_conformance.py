@@ -11,7 +11,9 @@ from forgehand.forges.connect import connect
 from forgehand.forges.locate import locate
 from forgehand.forges.records import InlineComment, ReviewDraft, Subject
 from forgehand.vcs.change import Line
-from tests.support.stage import Note
+from tests.support.stage import Note, every_adapter
+
+pytestmark = every_adapter
 
 BASE = {"app.py": "one\ntwo\nthree\nfour\n"}
 HEAD = {"app.py": "zero\none\nthree\nFOUR\nfive\n"}
@@ -131,6 +133,8 @@ async def test_an_issue_and_its_conversation(stage, forge):
     assert [(c.id, c.author, c.body) for c in stage.comments(subject)] == expected
     assert [(c.id, c.author, c.body) for c in await forge.comments(subject)] == expected
     assert posted.url.startswith(stage.repo.url)
+    await forge.delete_comment(subject, posted.id)
+    assert [c.id for c in await forge.comments(subject)] == [asked]
 
 
 async def test_long_conversations_are_read_whole_and_the_largest_body_fits(stage, forge):

@@ -318,7 +318,7 @@ async def test_under_a_sub_path_every_address_keeps_the_prefix(open_forge):
 
         [check] = await forge.failed_checks(pull.head_sha)
         assert check.url == f"{stage.repo.url}/actions/runs/1/jobs/0"
-        assert check.log_tail.endswith("make: no rule\n")
+        assert check.log_tail.endswith("make: no rule")
         assert len(check.log_tail) <= 16_000
         assert 'id="L1"' in server.http.get(forge.file_url(pull.head_sha, "ö #1.md", 1)).text
 

@@ -198,6 +198,10 @@ class Stage(ABC):
         """The API requests made with `env` so far, each as `METHOD path`. Git's are left out."""
 
 
-@pytest.fixture(params=["gitea", "forgejo", "github", "gitlab"])
+every_adapter = pytest.mark.parametrize("stage", ["gitea", "forgejo", "github", "gitlab"], indirect=True)
+"""Forgejo's stage is the same server as Gitea's, so only the conformance suite takes both."""
+
+
+@pytest.fixture(params=["gitea", "github", "gitlab"])
 def stage(request) -> Stage:
     return request.getfixturevalue(f"{request.param}_stage")

@@ -60,6 +60,8 @@ class Conversation(Protocol):
 
     async def edit_comment(self, subject: Subject, comment_id: str, body: str) -> None: ...
 
+    async def delete_comment(self, subject: Subject, comment_id: str) -> None: ...
+
     async def acknowledge(
         self, subject: Subject, comment_id: str | None = None, *, inline: bool = False
     ) -> None:

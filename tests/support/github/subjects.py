@@ -83,6 +83,12 @@ def edit_comment(hub, request):
     return Response(200, remark_document(hub, remark))
 
 
+@route(f"DELETE {REPO}/issues/comments/{{comment_id}}", needs=_by_kind("write"))
+def delete_comment(hub, request):
+    del hub.remarks[remark_of(hub, request).id]
+    return Response(204)
+
+
 @route(f"POST {REPO}/issues/{{issue_number}}/reactions", needs=_by_kind("write"))
 @route(f"POST {REPO}/issues/comments/{{comment_id}}/reactions", needs=_by_kind("write"))
 @route(f"POST {REPO}/pulls/comments/{{comment_id}}/reactions", needs="pull_requests:write")

@@ -119,6 +119,19 @@ def edit_note(lab, request):
     return Response(200, _note_document(note))
 
 
+@route(f"DELETE {ISSUE}/notes/{{note}}")
+@route(f"DELETE {MERGE_REQUEST}/notes/{{note}}")
+def delete_note(lab, request):
+    note = _note_of(lab, request)
+    if note.system or note.author != request.user:
+        raise Refusal(403, "403 Forbidden")
+    del lab.remarks[note.id]
+    note.discussion.notes.remove(note)
+    if not note.discussion.notes:
+        del lab.discussions[note.discussion.id]
+    return Response(204)
+
+
 @route(f"POST {ISSUE}/award_emoji", takes={"name": ("eyes",)})
 @route(f"POST {ISSUE}/notes/{{note}}/award_emoji", takes={"name": ("eyes",)})
 @route(f"POST {MERGE_REQUEST}/award_emoji", takes={"name": ("eyes",)})

@@ -15,6 +15,7 @@ from forgehand.forges.gitea.client import READ_CODE, READ_ISSUES, WRITE_CODE, WR
 from forgehand.forges.gitea.issues import Issues
 from forgehand.forges.gitea.reviews import Reviews
 from forgehand.forges.http import Api, ForgeError
+from forgehand.forges.markup import LOG_BYTES, RENDERED, basic_authorization, log_tail
 from forgehand.forges.records import (
     Capabilities,
     Comment,
@@ -27,8 +28,6 @@ from forgehand.forges.records import (
 )
 
 _PAGE = {"limit": 50}
-_LOG_BYTES = 16_000
-_RENDERED = (".md", ".markdown", ".org", ".csv", ".tsv", ".svg")
 
 
 class Gitea(Reviews, Issues, Permissions):
@@ -48,7 +47,7 @@ class Gitea(Reviews, Issues, Permissions):
     async def git_authorization(self) -> str | None:
         if self._token is None:
             return None
-        return "Basic " + base64.b64encode(f"x-access-token:{self._token}".encode()).decode()
+        return basic_authorization("x-access-token", self._token)
 
     async def info(self) -> RepoInfo:
         data = await self._repository()
@@ -94,7 +93,7 @@ class Gitea(Reviews, Issues, Permissions):
         )
 
     def file_url(self, revision: str, path: str, line: int) -> str:
-        source = "?display=source" if path.lower().endswith(_RENDERED) else ""
+        source = "?display=source" if path.lower().endswith(RENDERED) else ""
         return f"{self.repo.url}/src/commit/{quote(revision)}/{quote(path)}{source}#L{line}"
 
     async def issue(self, number: int) -> Issue:
@@ -111,6 +110,10 @@ class Gitea(Reviews, Issues, Permissions):
     async def edit_comment(self, subject: Subject, comment_id: str, body: str) -> None:
         path = f"{self._root}/issues/comments/{comment_id}"
         await self._api.call("PATCH", path, {"body": body}, needs=WRITE_ISSUES, repeatable=True)
+
+    async def delete_comment(self, subject: Subject, comment_id: str) -> None:
+        path = f"{self._root}/issues/comments/{comment_id}"
+        await self._api.call("DELETE", path, needs=WRITE_ISSUES, repeatable=True)
 
     async def acknowledge(
         self, subject: Subject, comment_id: str | None = None, *, inline: bool = False
@@ -148,8 +151,8 @@ class Gitea(Reviews, Issues, Permissions):
         if not re.fullmatch(rf"{re.escape(self.repo.url)}/actions/runs/\d+/jobs/\d+", url, re.IGNORECASE):
             return ""
         try:
-            reply = await self._api.send("GET", f"{url}/logs", needs=READ_CODE, tail=_LOG_BYTES)
+            reply = await self._api.send("GET", f"{url}/logs", needs=READ_CODE, tail=LOG_BYTES)
         except ForgeError:
             return ""
         is_log = reply.headers.get("content-type", "").startswith("text/plain")
-        return reply.body.decode(errors="replace") if is_log else ""
+        return log_tail(reply.body.decode(errors="replace")) if is_log else ""

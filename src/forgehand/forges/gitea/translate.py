@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from forgehand.forges.markup import with_code
 from forgehand.forges.records import Comment, InlineComment, Issue, PullRequest, Review, Thread
+from forgehand.forges.verdicts import with_superseded_dismissed
 from forgehand.result import Verdict
 
 # GitHub's word, APPROVE, gets a 200 and leaves the review unpublished.
@@ -62,19 +64,17 @@ def _issue_fields(data: Any) -> dict[str, Any]:
 
 
 def reviews(published: Sequence[Any]) -> tuple[Review, ...]:
-    """Only a person's latest verdict counts, though Gitea does not always flag the earlier ones."""
-    latest = {author(data): data["id"] for data in published if data["state"] != "COMMENT"}
-    return tuple(
-        Review(
-            id=str(data["id"]),
-            author=author(data),
-            verdict=VERDICTS[data["state"]],
-            body=data["body"],
-            commit=data["commit_id"] or None,
-            dismissed=data["dismissed"]
-            or (data["state"] != "COMMENT" and latest[author(data)] != data["id"]),
-        )
-        for data in published
+    return with_superseded_dismissed([_review(data) for data in published])
+
+
+def _review(data: Any) -> Review:
+    return Review(
+        id=str(data["id"]),
+        author=author(data),
+        verdict=VERDICTS[data["state"]],
+        body=data["body"],
+        commit=data["commit_id"] or None,
+        dismissed=data["dismissed"],
     )
 
 
@@ -111,10 +111,8 @@ def inline(comment: InlineComment) -> dict[str, Any]:
     body = comment.body
     if comment.suggestion is not None:
         lines = f"line {last}" if first == last else f"lines {first} to {last}"
-        code = comment.suggestion.removesuffix("\n")
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-        change = (
-            f"replace {lines} with\n\n{fence}\n{code}\n{fence}" if comment.suggestion else f"delete {lines}."
-        )
-        body += f"\n\nSuggestion: {change}"
+        if comment.suggestion:
+            body = with_code(f"{body}\n\nSuggestion: replace {lines} with", comment.suggestion)
+        else:
+            body += f"\n\nSuggestion: delete {lines}."
     return {"path": comment.path, "body": body, f"{comment.side}_position": last}

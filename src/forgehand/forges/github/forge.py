@@ -159,6 +159,9 @@ class GitHub(Issues):
     async def edit_comment(self, subject: Subject, comment_id: str, body: str) -> None:
         await self._set("PATCH", f"issues/comments/{comment_id}", {"body": body}, _needs(subject, "write"))
 
+    async def delete_comment(self, subject: Subject, comment_id: str) -> None:
+        await self._set("DELETE", f"issues/comments/{comment_id}", None, _needs(subject, "write"))
+
     async def acknowledge(
         self, subject: Subject, comment_id: str | None = None, *, inline: bool = False
     ) -> None:

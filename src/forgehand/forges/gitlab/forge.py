@@ -110,6 +110,9 @@ class GitLab(Issues):
     async def edit_comment(self, subject: Subject, comment_id: str, body: str) -> None:
         await self._project.put(f"{subject_path(subject)}/notes/{comment_id}", {"body": body})
 
+    async def delete_comment(self, subject: Subject, comment_id: str) -> None:
+        await self._project.delete(f"{subject_path(subject)}/notes/{comment_id}")
+
     async def acknowledge(
         self, subject: Subject, comment_id: str | None = None, *, inline: bool = False
     ) -> None:

@@ -37,5 +37,8 @@ class Project:
     async def put(self, path: str, request: Any) -> None:
         await self.api.call("PUT", f"{self.path}/{path}", request, needs=WRITE, repeatable=True)
 
+    async def delete(self, path: str) -> None:
+        await self.api.call("DELETE", f"{self.path}/{path}", needs=WRITE, repeatable=True)
+
     def page(self, subject: Subject) -> str:
         return f"{self.repo.url}/-/{subject_path(subject)}"
