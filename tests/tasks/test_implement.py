@@ -1,8 +1,11 @@
 """From an issue to a pull request, and from a correction to a rule."""
 
 import asyncio
+from dataclasses import replace
 
 from forgehand.forges.events import Actor, Event, Remark
+from forgehand.forges.records import Repo, Subject
+from forgehand.tasks.keys import tracking_name
 from forgehand.triggers.request import OWNED_MARKER
 from tests.support.model import Reply, submit
 from tests.support.reviews import finds
@@ -15,7 +18,6 @@ WRITES = script(
 )
 
 
-@only_on("forgejo", "github", "gitlab")
 async def test_an_issue_becomes_one_pull_request(bot, stage, model):
     issue = stage.open_issue("The mean crashes", "On an empty list.")
     stage.comment(issue, "Return zero then.")
@@ -161,3 +163,13 @@ async def test_a_question_in_the_description_does_not_use_up_the_label(bot, stag
     await bot.deliver(Event(stage.repo, issue, "opened", Actor("owner"), Remark("/forgehand why?")))
     model.answer = WRITES
     assert (await bot.deliver(bot.labelled(issue))).work.pull_request
+    stage.roles["stranger"] = "read"
+    await bot.deliver(replace(bot.labelled(issue), actor=Actor("stranger")))
+    answer, proposal, refusal = bot.said(issue)
+    assert "No guard." in answer and "/pull/" in proposal and "permissions.allowed_users" in refusal
+
+
+def test_a_comment_a_line_and_a_review_with_one_number_are_three_requests():
+    event = Event(Repo("github", "http://127.0.0.1", "a/b"), Subject(1), "commented", Actor("owner"))
+    remarks = [Remark("", "7"), Remark("", "7", inline=True), Remark("", review_id="7")]
+    assert len({tracking_name(event, remark) for remark in remarks}) == 3

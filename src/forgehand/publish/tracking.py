@@ -89,6 +89,18 @@ class TrackingComment:
                 await self._send(body)
             self.is_final = not working
 
+    async def remove(self) -> None:
+        """For a run that turns out to have nothing to say."""
+        async with self._writing:
+            if self.comment:
+                try:
+                    await self._forge.delete_comment(self._subject, self.comment.id)
+                except ForgehandError:
+                    # An earlier try whose reply was lost may have deleted it.
+                    if self.comment.id in {one.id for one in await self._forge.comments(self._subject)}:
+                        raise
+            self.comment, self.is_final = None, True
+
     async def _find(self) -> None:
         login, comments = await asyncio.gather(self._forge.login(), self._forge.comments(self._subject))
         own = (comment for comment in comments if comment.author == login)

@@ -1,46 +1,45 @@
 """Which of several events works a round.
 
-Each run posts its comment before it looks at the others, and the forge puts comments in one order. So of
-runs that race, all but the first see an earlier comment.
+A run looks for an earlier claim, posts its comment, and looks again. The forge puts comments in one order,
+so of runs that race, all but the first see an earlier comment, and take their own away.
 """
 
 import asyncio
-import re
 import time
 from collections.abc import Collection
+from itertools import takewhile
 
-from forgehand.forges.records import Comment, Review
+from forgehand.forges.records import Comment, Review, Subject
+from forgehand.publish.tracking import name_of
 from forgehand.tasks.feedback import Discussion
 from forgehand.tasks.job import Job
+from forgehand.tasks.keys import line_key, request_key, review_key
 from forgehand.triggers.command import find_command
+from forgehand.triggers.decision import Start
 
 POLL_SECONDS = 5.0
 _MOST_SECONDS_WAITED = 600
-_REQUEST = re.compile(r"<!-- forgehand:tracking request (\S+) -->")
 
 
-def claimant(job: Job, discussion: Discussion) -> Comment | None:
-    """The comment of the run that has claimed this event's review, if that is another run."""
-    remark, thread = job.start.remark, job.start.thread
-    if remark is None or job.start.explicit:
+def why_handled(
+    start: Start, subject: Subject, discussion: Discussion, phrase: str, own: Comment | None
+) -> str | None:
+    """Why a review's event leaves the round to another run, if it does. `own` is this run's comment."""
+    if start.explicit:
         return None
-    begins_thread = thread is not None and thread.comments[0].id == remark.comment_id
-    review_id = remark.review_id or (thread.review_id if thread and begins_thread else None)
-    parts: list[Comment | Review] = [
-        *(review for review in discussion.feedback.reviews if review.id == review_id),
-        *(one.comments[0] for one in discussion.waiting() if review_id and one.review_id == review_id),
-    ]
-    # A part that holds a command has started whatever it asks for, and no round.
-    phrase = job.configuration.settings.trigger_phrase
-    names = {part.id for part in parts if not find_command(part.body, phrase, ())}
-    return next(iter(_earlier(job, discussion, {*names, remark.comment_id or remark.review_id})), None)
+    key = request_key(subject, start.remark)
+    if claims := _earlier(discussion, {key, *_keys_of_review(start, discussion, phrase)}, own):
+        return f"Another run has claimed this review: {claims[0].url}"
+    return "An earlier round has answered this." if key in discussion.answered else None
 
 
 async def wait_for_earlier_runs(job: Job, discussion: Discussion) -> bool:
     """One that is still at work on this feedback would move the branch. Returns whether there was any."""
-    names = {c.id for thread in discussion.waiting() for c in discussion.unanswered(thread)}
-    names |= {review.id for review in discussion.unanswered_reviews()}
-    rivals = {comment.id for comment in _earlier(job, discussion, names) if discussion.is_working(comment)}
+    keys = {line_key(c) for thread in discussion.waiting() for c in discussion.unanswered(thread)}
+    keys |= {review_key(review) for review in discussion.unanswered_reviews()}
+    keys |= {f"review-{thread.review_id}" for thread in discussion.waiting()}
+    earlier = _earlier(discussion, keys, job.tracking.comment)
+    rivals = {comment.id for comment in earlier if discussion.is_working(comment)}
     # A killed run stays at work for ever, by its comment.
     until = time.monotonic() + min((job.run.budget.seconds_left or float("inf")) / 2, _MOST_SECONDS_WAITED)
     is_busy = bool(rivals)
@@ -52,11 +51,20 @@ async def wait_for_earlier_runs(job: Job, discussion: Discussion) -> bool:
     return bool(rivals)
 
 
-def _earlier(job: Job, discussion: Discussion, names: Collection[str | None]) -> list[Comment]:
-    found = []
-    for comment in discussion.comments:
-        if job.tracking.comment and comment.id == job.tracking.comment.id:
-            break
-        if discussion.is_own(comment) and (request := _REQUEST.match(comment.body)) and request[1] in names:
-            found.append(comment)
-    return found
+def _keys_of_review(start: Start, discussion: Discussion, phrase: str) -> list[str]:
+    """Of each event that the same review raises."""
+    remark, thread = start.remark, start.thread
+    assert remark, "a round that nobody asked for starts from a review or a comment"
+    begins_thread = thread is not None and thread.comments[0].id == remark.comment_id
+    review_id = remark.review_id or (thread.review_id if thread and begins_thread else None)
+    firsts = (one.comments[0] for one in discussion.threads if review_id and one.review_id == review_id)
+    parts: dict[str, Comment | Review] = {line_key(comment): comment for comment in firsts}
+    parts |= {review_key(one): one for one in discussion.feedback.reviews if one.id == review_id}
+    # A part that holds a command has started whatever it asks for, and no round.
+    return [key for key, part in parts.items() if not find_command(part.body, phrase, ())]
+
+
+def _earlier(discussion: Discussion, keys: Collection[str], own: Comment | None) -> list[Comment]:
+    names = {f"request {key}" for key in keys}
+    before = takewhile(lambda comment: not own or comment.id != own.id, discussion.comments)
+    return [comment for comment in before if discussion.is_own(comment) and name_of(comment.body) in names]

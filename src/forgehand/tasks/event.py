@@ -22,6 +22,7 @@ from forgehand.secrets.documents import redacted
 from forgehand.tasks.host import Host
 from forgehand.tasks.intent import read_intent
 from forgehand.tasks.job import Job
+from forgehand.tasks.keys import tracking_name
 from forgehand.tasks.pull_review import review_job
 from forgehand.tasks.settings import configure, configure_remote
 from forgehand.tasks.writing_modes import WRITING_MODES
@@ -82,6 +83,8 @@ class EventTask:
             return await self._review_unannounced(
                 await self._start(start, target, configuration, error), start, configuration
             )
+        if start.mode == "round" and (why := await self._why_handled(start, configuration.settings)):
+            return await record_skip(self._host, target, Ignored("already_handled", why))
         await self._acknowledge(start)
         try:
             run = await self._start(start, target, configuration, error)
@@ -125,6 +128,18 @@ class EventTask:
         if (await History.read(self._forge, pull.number)).block_stands(state):
             return "blocked"
         return "clear" if state.reviewed else "unreviewed"
+
+    async def _why_handled(self, start: Start, settings: Settings) -> str | None:
+        """Asked before anything is posted, so that one review leaves one comment."""
+        # Imported here, so that a review does not load the writing modes.
+        from forgehand.tasks.claim import why_handled
+        from forgehand.tasks.feedback import Discussion
+
+        if start.explicit:
+            return None
+        subject, own = self._event.subject, (await self._comment(start)).comment
+        discussion = await Discussion.read(self._forge, subject)
+        return why_handled(start, subject, discussion, settings.trigger_phrase, own)
 
     async def _acknowledge(self, start: Start) -> None:
         remark = start.remark
@@ -205,8 +220,7 @@ class EventTask:
         )
 
     async def _request_comment(self, remark: Remark | None) -> TrackingComment:
-        asked_in = (remark.comment_id or remark.review_id) if remark else None
-        return await self._named(f"request {asked_in or 'issue'}")
+        return await self._named(tracking_name(self._event, remark))
 
     async def _named(self, name: str) -> TrackingComment:
         if name not in self._comments:

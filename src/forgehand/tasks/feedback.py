@@ -1,7 +1,6 @@
 """What has been said on an issue or pull request: by whom, and what forgehand has answered."""
 
 import asyncio
-import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,41 +9,17 @@ from typing import Final, Self
 from forgehand.authoring.bench import Bench
 from forgehand.authoring.material import Background, Said, Topic
 from forgehand.config.schema import Permissions
-from forgehand.forges.events import Remark
 from forgehand.forges.forge import Forge
 from forgehand.forges.records import Comment, Feedback, Issue, PullRequest, Review, Subject, Thread
 from forgehand.publish import answered
 from forgehand.review.pieces import Piece
 from forgehand.secrets.masking import masked
+from forgehand.tasks.keys import line_key, put_off_key, review_key
 from forgehand.triggers.authority import among
 
 _OWN = "<!-- forgehand"
 _WORKING = "<!-- forgehand:working "
 _FINDING = "<!-- forgehand:finding "
-
-
-def line_key(comment: Comment) -> str:
-    """Forges number comments, comments on lines and reviews apart, so a key says which it is."""
-    return f"line-{comment.id}"
-
-
-def put_off_key(comment: Comment) -> str:
-    """Marks a reply that is no answer, so that the conversation still waits."""
-    return f"put-off-{comment.id}"
-
-
-def review_key(review: Review) -> str:
-    return f"review-{review.id}"
-
-
-def request_key(subject: Subject, remark: Remark | None) -> str:
-    if remark is None:
-        return f"issue-{subject.number}"
-    if remark.comment_id:
-        return f"{'line' if remark.inline else 'comment'}-{remark.comment_id}"
-    if remark.review_id:
-        return f"review-{remark.review_id}"
-    return f"text-{subject.number}-{zlib.crc32(remark.text.encode(errors='replace')):x}"
 
 
 def background(issue: Issue, said: Sequence[Said], bench: Bench) -> Background:

@@ -12,8 +12,9 @@ from forgehand.publish import authored
 from forgehand.publish.sanitize import shorten
 from forgehand.publish.tracking import until_settled
 from forgehand.tasks.answering import comment_named, repeat_earlier, report
-from forgehand.tasks.feedback import Discussion, background, request_key
+from forgehand.tasks.feedback import Discussion, background
 from forgehand.tasks.job import Job
+from forgehand.tasks.keys import request_key
 from forgehand.tasks.site import Site
 from forgehand.tasks.writing import WritingTask, obstacle
 from forgehand.triggers.request import BRANCH_PREFIX, OWNED_MARKER

@@ -5,8 +5,9 @@ from forgehand.authoring.custom import Plugin, find_mode, run_mode
 from forgehand.authoring.request import Proposal, Request, answer
 from forgehand.secrets.documents import redacted
 from forgehand.tasks.answering import answer_in_place, repeat_earlier
-from forgehand.tasks.feedback import Discussion, background, request_key
+from forgehand.tasks.feedback import Discussion, background
 from forgehand.tasks.job import Job
+from forgehand.tasks.keys import request_key
 from forgehand.tasks.site import Site
 from forgehand.tasks.writing import WritingTask, obstacle
 from forgehand.triggers.request import BRANCH_PREFIX

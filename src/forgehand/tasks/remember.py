@@ -9,9 +9,10 @@ from forgehand.authoring.request import Proposal, Request, write_rule
 from forgehand.publish import authored
 from forgehand.publish.sanitize import inert_terminal
 from forgehand.tasks.answering import answer_in_place, repeat_earlier
-from forgehand.tasks.feedback import Discussion, request_key
+from forgehand.tasks.feedback import Discussion
 from forgehand.tasks.implement import propose
 from forgehand.tasks.job import Job
+from forgehand.tasks.keys import request_key
 from forgehand.tasks.site import Site
 from forgehand.tasks.writing import WritingTask, obstacle
 from forgehand.triggers.request import BRANCH_PREFIX

@@ -12,9 +12,10 @@ from forgehand.forges.records import PullRequest, Subject, Thread
 from forgehand.publish import authored
 from forgehand.result import ConversationOutcome
 from forgehand.tasks.answering import Replies, Reply, comment_named, repeat_earlier, report
-from forgehand.tasks.claim import claimant, wait_for_earlier_runs
-from forgehand.tasks.feedback import Discussion, background, line_key, put_off_key, request_key, review_key
+from forgehand.tasks.claim import wait_for_earlier_runs, why_handled
+from forgehand.tasks.feedback import Discussion, background
 from forgehand.tasks.job import Job
+from forgehand.tasks.keys import line_key, put_off_key, request_key, review_key
 from forgehand.tasks.site import Site
 from forgehand.tasks.writing import WritingTask, obstacle
 
@@ -29,18 +30,23 @@ async def round_job(task: WritingTask, job: Job) -> None:
         return
     discussion = await Discussion.read(forge, subject)
     discussion = await discussion.with_directors(forge, task.settings.permissions, [job.event.actor.login])
-    if other := claimant(job, discussion):
-        task.skip("already_handled", f"Another run has claimed this review: {other.url}")
-        await report(task, job.tracking, text=f"Handled in [this review's round]({other.url}).")
+    if await _steps_back(task, job, discussion):
         return
     if await wait_for_earlier_runs(job, discussion):
         discussion = replace(await Discussion.read(forge, subject), directors=discussion.directors)
         pull = await forge.pull(pull.number)
-    if key in discussion.answered and not job.start.explicit:
-        task.skip("already_handled", "An earlier round has answered this.")
-        return
+        if await _steps_back(task, job, discussion):
+            return
     keys = await RoundTask(task, forge, pull, discussion).run(job.start.steering, key)
     await report(task, job.tracking, [key, *keys])
+
+
+async def _steps_back(task: WritingTask, job: Job, discussion: Discussion) -> bool:
+    phrase = task.settings.trigger_phrase
+    if why := why_handled(job.start, job.event.subject, discussion, phrase, job.tracking.comment):
+        task.skip("already_handled", why)
+        await job.tracking.remove()
+    return bool(why)
 
 
 async def round_unprompted(task: WritingTask, forge: Forge, pull: PullRequest, words: str) -> None:
