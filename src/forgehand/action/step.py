@@ -64,7 +64,7 @@ class MainStep:
 
     def exit_code(self, result: Result) -> int:
         if result.exit_code == 1 and not self._settings.fail_on_block:
-            return result.model_copy(update={"verdict": None}).exit_code
+            return 3 if result.status in ("failed", "partial") else 0
         return result.exit_code
 
     async def _handle(self, event: Event | Ignored) -> Result:

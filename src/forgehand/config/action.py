@@ -6,7 +6,7 @@ from forgehand.config.fields import Section
 
 
 class Action(Section):
-    fail_on_block: bool = Field(False, description="Fail the CI job when a finding blocks.")
+    fail_on_block: bool = Field(False, description="Fail the CI job when a finding blocks or a check fails.")
     max_memory_mb: int | None = Field(
         None,
         ge=1,
