@@ -178,6 +178,9 @@ class WorkflowRun(Record):
     state: WorkflowState
     waits_for: str | None = None
     """`approval` or `checks`."""
+    headline: str
+    to_approve: dict[str, list[str]]
+    """The lists of a plan that waits for approval, by their headings."""
     steps: tuple[PhaseRun, ...]
     ahead: tuple[str, ...]
     artifacts: dict[str, dict[str, Any]]

@@ -1,8 +1,12 @@
 """Workflows from an issue to a pull request, started by the command, a comment or a label."""
 
+import time
+from types import SimpleNamespace
+
 import pytest
 
 from forgehand.forges.events import Actor, Event
+from forgehand.models import budget
 from forgehand.tasks.workflow import delivering
 from forgehand.workflows import ci
 from tests.support.model import submit
@@ -61,11 +65,14 @@ async def test_a_feature_gets_through_a_failed_test_and_a_blocker(remote, stage,
 
 
 @only_on("gitea", "github", "gitlab")
-async def test_a_failed_check_gets_a_round(remote, stage, issue, model, bot, monkeypatch):
+async def test_a_failed_check_gets_a_round_however_long_it_took(
+    remote, stage, issue, model, bot, monkeypatch
+):
     watch, verdicts = ci.watch, iter([False, True])
 
     async def with_ci(forge, sha, settings):
         stage.set_check(sha, "lint", "Negative divisor", passed=next(verdicts))
+        monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 86400))
         return await watch(forge, sha, settings)
 
     monkeypatch.setattr(ci, "watch", with_ci)
@@ -79,7 +86,7 @@ async def test_a_failed_check_gets_a_round(remote, stage, issue, model, bot, mon
 
 
 @only_on("gitea")
-async def test_running_checks_leave_the_run_waiting_off_the_clock(remote, stage, issue, model, monkeypatch):
+async def test_running_checks_leave_the_run_waiting(remote, stage, issue, model, monkeypatch):
     watch = ci.watch
 
     async def with_ci(forge, sha, settings):

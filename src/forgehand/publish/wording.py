@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from forgehand.failures import catalogue
-from forgehand.publish import work_wording, workflow_wording
+from forgehand.publish import work_wording
 from forgehand.result import Finding, Result
 from forgehand.templating import plural
 
@@ -17,7 +17,6 @@ _SKIPS = {
 
 
 def headline(result: Result) -> str:
-    findings = plural(len(result.findings) + result.omitted_findings, "finding")
     cause = catalogue()[result.failure.category].title if result.failure else ""
     match result.status, result.verdict:
         case _ if result.lab and result.mode == "lab":
@@ -25,11 +24,17 @@ def headline(result: Result) -> str:
         case "failed", _:
             return cause
         case status, verdict if result.workflow and (status == "waiting" or not (result.work or verdict)):
-            return workflow_wording.headline(result.workflow)
+            return result.workflow.headline
         case "skipped", _:
             return _SKIPS.get(result.skip_reason or "", f"Skipped. {cause}".strip())
         case status, _ if result.work:
             return work_wording.headline(result.work, is_partial=status == "partial")
+    return _review_headline(result)
+
+
+def _review_headline(result: Result) -> str:
+    findings = plural(len(result.findings) + result.omitted_findings, "finding")
+    match result.status, result.verdict:
         case status, "request_changes":
             return f"Please address: {findings}{' so far' if status == 'partial' else ''}"
         case "partial", _:

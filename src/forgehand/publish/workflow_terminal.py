@@ -7,7 +7,6 @@ from rich.text import Text
 
 from forgehand.publish.sanitize import inert_terminal
 from forgehand.publish.wording import money
-from forgehand.publish.workflow_wording import plan_to_approve
 from forgehand.result import WorkflowRun
 
 _SUMMARY_WIDTH = 72
@@ -15,7 +14,7 @@ _FIGURES_WIDTH = 24
 
 
 def phase_lines(workflow: WorkflowRun, columns: int) -> Iterator[Text]:
-    for heading, items in plan_to_approve(workflow).items():
+    for heading, items in workflow.to_approve.items():
         yield Text(heading, "bold")
         yield from (Text(f"  - {inert_terminal(item)}") for item in items)
         yield Text()

@@ -7,7 +7,7 @@ from forgehand.result import PhaseRun, WorkflowRun
 from forgehand.templating import plural
 from forgehand.workflows.checkpoints import Checkpoint
 from forgehand.workflows.definition import Workflow
-from forgehand.workflows.machine import ahead
+from forgehand.workflows.machine import Position, ahead
 from forgehand.workflows.prompts import listed
 
 _STATUSES = {"done": "complete", "waiting": "waiting"}
@@ -49,6 +49,8 @@ def describe(workflow: Workflow, checkpoint: Checkpoint, phrase: str | None = No
         name=checkpoint.order.name,
         state=position.state,
         waits_for=position.pause if position.state == "waiting" else None,
+        headline=_headline(position),
+        to_approve=_to_approve(position),
         steps=tuple(steps),
         ahead=tuple(ahead(workflow, position)),
         artifacts={step.phase: step.artifact for step in position.steps if step.artifact},
@@ -81,6 +83,20 @@ def disclosures(checkpoint: Checkpoint) -> list[str]:
     if unplanned := checkpoint.unplanned:
         notes.append(f"Changed, but not in the plan: {listed(unplanned)}.")
     return notes
+
+
+def _headline(position: Position) -> str:
+    if position.pause == "approval":
+        return f"Waiting for approval before {position.phase}"
+    return (
+        "Waiting for the pull request's checks" if position.pause == "checks" else position.state.capitalize()
+    )
+
+
+def _to_approve(position: Position) -> dict[str, list[str]]:
+    artifact = position.steps[-1].artifact if position.pause == "approval" and position.steps else {}
+    headings = {"files": "Files", "acceptance": "Acceptance", "removes_tests": "Tests to remove"}
+    return {heading: artifact[key] for key, heading in headings.items() if artifact.get(key)}
 
 
 def _how_to_go_on(checkpoint: Checkpoint, phrase: str | None) -> str:
