@@ -2,6 +2,7 @@
 
 import pytest
 
+from forgehand.authoring.declining import rests_on_style
 from forgehand.authoring.material import Said, fitted
 from forgehand.publish import authored
 
@@ -18,6 +19,24 @@ from forgehand.publish import authored
 )
 def test_a_title_pings_closes_and_skips_nothing(written, posted):
     assert authored.title(written) == posted
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_style"),
+    [
+        ("This is only a matter of style.", True),
+        ("I prefer the current name.", True),
+        ("The name is already clear.", True),
+        ("A naming nit, and it doesn't break anything.", True),
+        ("That naming would break the caller in `cli.py`.", False),
+        ("The naming of other modules is out of scope.", False),
+        ("The naming is not in scope here.", False),
+        ("`style` is never None here.", False),
+        ("The list is checked two lines above.", False),
+    ],
+)
+def test_a_reply_rests_on_style_only_if_it_gives_no_other_ground(reply, is_style):
+    assert rests_on_style(reply) == is_style
 
 
 def test_short_remarks_leave_their_room_to_a_long_one():

@@ -7,6 +7,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, Field, create_model
 
 from forgehand.authoring.bench import Assignment, Bench
+from forgehand.authoring.declining import rests_on_style
 from forgehand.authoring.material import Background, Said, Topic, prompt
 from forgehand.authoring.request import Proposal
 from forgehand.config.custom import ReadingTool
@@ -36,6 +37,10 @@ class Outcome(BaseModel):
     id: str
     outcome: Resolution
     reply: str = Field(min_length=1)
+
+    @property
+    def is_unfounded(self) -> bool:
+        return self.outcome == "declined" and (not self.reply.strip() or rests_on_style(self.reply))
 
 
 class _Report(Proposal):
@@ -72,12 +77,11 @@ async def work_round(bench: Bench, round: Round) -> Worked:
             bench.cut_short = error  # What the earlier parts did is still worth having.
             break
         reports.append(answer.submission)
-        outcomes |= {entry.id: entry for entry in answer.submission.outcomes if entry.id in part}
+        given = answer.submission.outcomes
+        outcomes |= {entry.id: entry for entry in given if entry.id in part and not entry.is_unfounded}
     await bench.verify(bench.settings.implement.verify.commands)
     if (missed := len(texts) - len(outcomes)) and not bench.cut_short:
-        message = (
-            f"The model gave no outcome for {plural(missed, 'conversation')}, though it was asked again."
-        )
+        message = f"The model gave no valid outcome for {plural(missed, 'conversation')}, though it was asked again."
         bench.cut_short = ForgehandError("conversations_missed", message)
     summary = "\n\n".join(dict.fromkeys(report.summary for report in reports))
     return Worked(reports[0].title if len(parts) == 1 else "", summary, [outcomes.get(id) for id in texts])
@@ -110,6 +114,8 @@ def _assignment(
         given = [entry.id for entry in report.outcomes]
         if wrong := [id for id in part if given.count(id) != 1]:
             return f"Each conversation needs exactly one outcome, and these have not: {', '.join(wrong)}."
+        if unfounded := [entry.id for entry in report.outcomes if entry.is_unfounded]:
+            return prompt("unfounded.md", ids=unfounded)
         claimed = [entry.id for entry in report.outcomes if entry.outcome in _CLAIMS_AN_EDIT]
         if claimed and not (round.landed or await bench.has_changes()):
             return f"No file has changed, so {', '.join(claimed)} cannot be fixed. Edit, or give another outcome."
