@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import traceback
 from collections.abc import Sequence
@@ -17,10 +18,12 @@ from forgehand.secrets.documents import redacted
 from forgehand.secrets.host import Redactor
 
 COULD_NOT_START = 2
+_CI_COMMAND = re.compile(r"(?<=:):|(?<=#)#(?=\w*\[)")
 
 
 def write_json(document: object) -> None:
-    click.echo(json.dumps(document, indent=2))
+    """A CI runner obeys `::name::` and `##[name]` in its log, so strings hold those as escapes."""
+    click.echo(_CI_COMMAND.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(document, indent=2)))
 
 
 def write_result(result: Result, form: str) -> None:
