@@ -7,7 +7,7 @@ import pytest
 
 from forgehand.failures import ForgehandError
 from forgehand.tasks import event
-from tests.support.ci import DOCS, on
+from tests.support.ci import DOCS
 from tests.support.model import Reply
 
 
@@ -52,7 +52,6 @@ async def test_a_partial_review_is_inconclusive_even_if_it_blocks(ci):
     assert (result.status, result.verdict, job.code) == ("partial", "request_changes", 3)
 
 
-@on("github", "gitlab")
 async def test_invalid_settings_show_the_field(ci):
     pull = ci.faulty_pull({".forgehand.yml": "review:\n  strictnes: 3\n"})
     job = ci.opened(pull)

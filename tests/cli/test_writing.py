@@ -1,12 +1,12 @@
 """`ask` and `implement`, and the whole story through the action, as the installed command."""
 
-
 import pytest
 
 from forgehand.forges.records import Subject
 from tests.support.ci import on
 from tests.support.model import submit
 from tests.support.reviews import MODEL
+from tests.support.scanning import idle_scanner
 from tests.support.stage import Note
 from tests.support.writing import CODE, GUARDED, Bot, call, outcomes, script, subject_of, told, write
 
@@ -18,7 +18,7 @@ PROPOSAL = submit(summary="Guards the mean.", title="Guard the mean")
 def forgehand(cli, repo, model):
     repo.commit("Start", {"stats.py": CODE})
     cli.cwd = repo.path
-    cli.env |= model.env | QUICK
+    cli.env |= model.env | QUICK | idle_scanner()
     return cli
 
 

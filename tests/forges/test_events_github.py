@@ -2,9 +2,6 @@
 
 import copy
 import json
-import os
-import subprocess
-import tarfile
 
 import pytest
 from hypothesis import given, settings
@@ -12,9 +9,10 @@ from hypothesis import strategies as st
 
 from forgehand.forges.events import Actor, Event, Ignored, Remark, parse_event
 from forgehand.forges.records import Repo, Subject
-from tests.support.programs import program
+from tests.support.npm import npm_file
 
 SERVER = "http://127.0.0.1"
+PRODUCTS = ("api.github.com", "ghes-31", "ghes-32", "ghes-33", "ghes-34", "ghes-35")
 HANDLED = {
     ("pull_request", "opened"): "opened",
     ("pull_request", "reopened"): "reopened",
@@ -30,16 +28,10 @@ HANDLED = {
 
 
 @pytest.fixture(scope="module")
-def examples(tmp_path_factory):
+def examples():
     """Pairs of name and payload, for github.com and each version of Enterprise Server."""
-    folder, npm = tmp_path_factory.mktemp("examples"), program("npm", "nodejs")
-    command = [npm, "pack", "--no-update-notifier", "--prefer-offline", "@octokit/webhooks-examples@7.6.1"]
-    env = os.environ | {"PATH": f"{npm.parent}{os.pathsep}{os.defpath}"}
-    subprocess.run(command, cwd=folder, env=env, check=True)
-    with tarfile.open(next(folder.glob("*.tgz"))) as archive:
-        indexes = [
-            json.load(archive.extractfile(file)) for file in archive if file.name.endswith("/index.json")
-        ]
+    files = (npm_file("@octokit/webhooks-examples", "7.6.1", f"{name}/index.json") for name in PRODUCTS)
+    indexes = [json.loads(file.read_bytes()) for file in files]
     return [(event["name"], payload) for index in indexes for event in index for payload in event["examples"]]
 
 

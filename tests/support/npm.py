@@ -22,7 +22,9 @@ def npm_file(package: str, version: str, member: str) -> Path:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not target.exists():
             with tempfile.TemporaryDirectory(dir=directory) as scratch:
-                fetched = _extract(_pack(f"{package}@{version}", Path(scratch)), member)
+                if not (archive := directory / "package.tgz").exists():
+                    _pack(f"{package}@{version}", Path(scratch)).rename(archive)
+                fetched = _extract(archive, member, Path(scratch))
                 target.parent.mkdir(parents=True, exist_ok=True)
                 fetched.rename(target)
     return target
@@ -36,11 +38,11 @@ def _pack(spec: str, directory: Path) -> Path:
     return next(directory.glob("*.tgz"))
 
 
-def _extract(archive: Path, member: str) -> Path:
+def _extract(archive: Path, member: str, directory: Path) -> Path:
     with tarfile.open(archive, "r|gz") as entries:
         for entry in entries:
             if entry.name == f"package/{member}":
-                extracted = archive.with_name("member")
+                extracted = directory / "member"
                 extracted.write_bytes(entries.extractfile(entry).read())
                 return extracted
     raise FileNotFoundError(f"{archive.name} has no {member}")

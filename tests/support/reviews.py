@@ -1,6 +1,5 @@
 """Reviews run in the test's own process, against the scripted model."""
 
-import os
 import re
 
 import pytest
@@ -12,6 +11,7 @@ from forgehand.tasks.host import Host
 from forgehand.tasks.review import ReviewTask
 from forgehand.vcs.local import local_change
 from tests.support.model import submit
+from tests.support.scanning import idle_scanner
 
 MODEL = "openai/gpt-4.1"
 BEFORE = "def mean(values):\n    total = sum(values)\n    return total / max(len(values), 1)\n"
@@ -56,7 +56,7 @@ def configuration(**settings):
 
 
 def host_at(home, env):
-    return Host({"PATH": os.environ["PATH"], "FORGEHAND_HOME": str(home)} | env, lambda *_: None)
+    return Host({**idle_scanner(), "FORGEHAND_HOME": str(home)} | env, lambda *_: None)
 
 
 @pytest.fixture

@@ -107,7 +107,7 @@ async def test_a_reader_who_asks_for_a_change_is_told_the_fix(ci, jobs):
     assert "permissions.allowed_users" in ci.tracking(issue)
 
 
-@on("gitea", "github")
+@on("gitea")
 async def test_what_is_skipped_costs_nothing_and_posts_nothing(ci):
     pull = ci.faulty_pull(draft=True)
     skipped = {

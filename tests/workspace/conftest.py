@@ -1,4 +1,3 @@
-import os
 from contextlib import ExitStack
 
 import pytest
@@ -8,6 +7,7 @@ from forgehand.failures import ForgehandError
 from forgehand.vcs.mirror import Remote
 from forgehand.workspace import Workspace
 from tests.support.repos import ISOLATED, Repo
+from tests.support.scanning import idle_scanner
 
 
 class Bench:
@@ -44,7 +44,7 @@ class Bench:
         return self.repo.run("--git-dir", str(self.bare), "cat-file", "blob", f"{branch}:{path}")
 
     def settings(self, **sections):
-        """The scan is off unless a test is about it, as it takes half a second."""
+        """The scan is off unless a test is about it."""
         permissions = {"secret_scan": False} | sections.pop("permissions", {})
         return Settings.model_validate({"permissions": permissions, **sections})
 
@@ -79,7 +79,7 @@ def workspace_home(tmp_path_factory):
 
 @pytest.fixture
 def env(workspace_home):
-    return {"PATH": os.environ["PATH"], "FORGEHAND_HOME": str(workspace_home), **ISOLATED}
+    return {**idle_scanner(), "FORGEHAND_HOME": str(workspace_home), **ISOLATED}
 
 
 @pytest.fixture

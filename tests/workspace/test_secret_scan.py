@@ -1,4 +1,5 @@
 import base64
+import os
 import sys
 
 import psutil
@@ -12,6 +13,12 @@ ON = {"permissions": {"secret_scan": True}}
 TOKEN = tokens()["github"]
 # Only the scanner knows this vendor.
 RARE = "dop_v1_" + noise(64, "0123456789abcdef")
+
+
+@pytest.fixture
+def env(env):
+    """With the real scanner."""
+    return env | {"PATH": os.environ["PATH"]}
 
 
 @pytest.fixture
