@@ -38,6 +38,10 @@ def write_result(result: Result, form: str) -> None:
 
         click.echo(inert_terminal(report(result)))
     else:
+        if result.lab and result.mode == "lab":
+            from forgehand.lab.report.terminal import show_diagnosis
+
+            show_diagnosis(Terminal(), result)
         Terminal().result(result)
     if result.failure and result.failure.details and "--debug" in sys.argv:
         click.echo(result.failure.details, err=True)

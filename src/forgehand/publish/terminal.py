@@ -38,10 +38,6 @@ class Terminal:
     def result(self, result: Result) -> None:
         if self.console.is_terminal:
             self._show("")
-        if result.lab and result.mode == "lab":
-            from forgehand.lab.report.terminal import show_diagnosis
-
-            show_diagnosis(self, result)
         if result.summary:
             self._show(self._prose(result.summary), "")
         for finding in result.findings:
