@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 import httpx2
 import pytest
 from pydantic_ai import Agent
+from pydantic_ai.messages import ModelResponse, TextPart
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.google import GoogleModel
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
@@ -182,6 +183,26 @@ async def test_closing_ends_a_call_in_flight_and_counts_its_worst_case(model, ca
         await asking
     assert "lost replies may have cost" in budget.spend_so_far
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
+async def test_a_caller_that_gives_up_and_asks_again_pays_once():
+    calls, asked, answered = [], asyncio.Event(), asyncio.Event()
+
+    async def slow(call):
+        calls.append(call)
+        asked.set()
+        await answered.wait()
+        return ModelResponse([TextPart(f"Reply {len(calls)}")])
+
+    async with open_gateway(slow, seconds=60) as gateway:
+        impatient = asyncio.create_task(post(gateway, saying("Hi")))
+        await asked.wait()
+        impatient.cancel()
+        await asyncio.wait([impatient])
+        await post(gateway, {})  # By its end, the gateway has seen the first connection close.
+        answered.set()
+        replies = [await post(gateway, saying("Hi")) for _ in range(2)]
+    assert [reply.json()["choices"][0]["message"]["content"] for reply in replies] == ["Reply 1", "Reply 2"]
 
 
 async def test_a_recording_replays_without_the_model(model, tmp_path):

@@ -1,7 +1,9 @@
 """A request for a model's reply, whichever protocol it came in."""
 
+import json
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
+from hashlib import sha256
 from itertools import groupby
 from typing import Any
 
@@ -25,6 +27,14 @@ class Call:
     parts: tuple[Part, ...]
     """The conversation so far. It holds only text."""
     tools: tuple[ToolDefinition, ...] = ()
+
+    def digest(self) -> str:
+        """Leaves out the ids of tool calls, which some clients make up anew each time."""
+        parts = [
+            [p.part_kind, p.tool_name if isinstance(p, ToolCallPart) else "", text_of(p)] for p in self.parts
+        ]
+        tools = [[tool.name, tool.description, tool.parameters_json_schema] for tool in self.tools]
+        return sha256(json.dumps([self.instructions, parts, tools], sort_keys=True).encode()).hexdigest()
 
     def messages(self) -> Iterator[ModelMessage]:
         """A tool's result is named after its call, since most protocols give only the call's id."""

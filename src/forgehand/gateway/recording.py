@@ -1,12 +1,10 @@
 """Keeps a model's replies in a file, and gives them again at no cost."""
 
-import json
 from collections import defaultdict, deque
-from hashlib import sha256
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
-from pydantic_ai.messages import ModelResponse, ToolCallPart
+from pydantic_ai.messages import ModelResponse
 
 from forgehand.failures import ForgehandError
 from forgehand.gateway.call import Call, Upstream, text_of
@@ -27,7 +25,7 @@ class Recorder:
     async def __call__(self, call: Call) -> ModelResponse:
         response = await self._upstream(call)
         with self._path.open("a", encoding="utf-8") as file:
-            file.write(_Entry(request=_digest(call), response=response).model_dump_json() + "\n")
+            file.write(_Entry(request=call.digest(), response=response).model_dump_json() + "\n")
         return response
 
 
@@ -46,16 +44,7 @@ class Replayer:
             raise ForgehandError("not_recorded", message, details=str(error)) from None
 
     async def __call__(self, call: Call) -> ModelResponse:
-        if replies := self._replies[_digest(call)]:
+        if replies := self._replies[call.digest()]:
             return replies.popleft()
         message = f"{self._path.name} holds no reply to this request, which ends: {text_of(call.parts[-1])[-200:]!r}."
         raise ForgehandError("not_recorded", message)
-
-
-def _digest(call: Call) -> str:
-    """Leaves out the ids of tool calls, which some clients make up anew each time."""
-    parts = [
-        [p.part_kind, p.tool_name if isinstance(p, ToolCallPart) else "", text_of(p)] for p in call.parts
-    ]
-    tools = [[tool.name, tool.description, tool.parameters_json_schema] for tool in call.tools]
-    return sha256(json.dumps([call.instructions, parts, tools], sort_keys=True).encode()).hexdigest()

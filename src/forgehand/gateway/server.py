@@ -4,7 +4,7 @@ import json
 import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from forgehand.failures import ForgehandError
 from forgehand.gateway.call import Call, Upstream
 from forgehand.gateway.listening import listening
+from forgehand.gateway.pending import Pending
 from forgehand.gateway.relay import size_of
 from forgehand.gateway.wires import chat, gemini, messages, responses
 from forgehand.gateway.wires.wire import Json, Wire
@@ -58,7 +59,8 @@ async def open_gateway(
     """The token lapses after `seconds`, or on leaving. `services` are further paths behind the same token."""
     token, expires = f"fh-{secrets.token_urlsafe(32)}", time.monotonic() + seconds
     others = [Route(path, service) for path, service in (services or {}).items()]
-    router = Router([*_routes(upstream), *others], redirect_slashes=False)
+    pending = Pending(upstream)
+    router = Router([*_routes(pending), *others], redirect_slashes=False)
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         if time.monotonic() < expires and _bears(Request(scope), token):
@@ -66,7 +68,7 @@ async def open_gateway(
         refusal = ForgehandError("gateway_refused", "The token is not this gateway's, or it has expired.")
         return await _error(messages, 401, refusal)(scope, receive, send)
 
-    async with listening(guarded) as port:
+    async with aclosing(pending), listening(guarded) as port:
         yield Gateway(port, token)
 
 
@@ -75,12 +77,12 @@ def _bears(request: Request, token: str) -> bool:
     return any(secrets.compare_digest(one.rpartition(" ")[2].encode(), token.encode()) for one in given)
 
 
-def _routes(upstream: Upstream) -> list[Route]:
+def _routes(pending: Pending) -> list[Route]:
     def route(path: str, wire: Wire, handler: _Handler) -> Route:
         return Route(path, partial(_serve, wire, handler), methods=["POST"])
 
     def answering(path: str, wire: Wire) -> Route:
-        return route(path, wire, partial(_answer, upstream, wire))
+        return route(path, wire, partial(_answer, pending, wire))
 
     return [
         answering("/v1/chat/completions", chat),
@@ -117,8 +119,11 @@ async def _read(request: Request) -> bytearray:
     return body
 
 
-async def _answer(upstream: Upstream, wire: Wire, request: Request, body: Json, call: Call) -> Response:
-    written = wire.write(await upstream(call), body)
+async def _answer(pending: Pending, wire: Wire, request: Request, body: Json, call: Call) -> Response:
+    # The body has been read, so the next thing to be received is the end of the connection.
+    if not (response := await pending.answer(call, request.receive())):
+        return Response(status_code=408)
+    written = wire.write(response, body)
     if body.get("stream") or request.url.path.endswith(":streamGenerateContent"):
         return Response("".join(wire.stream(written)), media_type="text/event-stream")
     return Response(json.dumps(written), media_type="application/json")

@@ -61,7 +61,7 @@ async def test_prose_goes_back_to_the_agent_once_and_then_to_a_direct_call(revie
 
 
 async def test_a_model_that_only_writes_prose_gives_no_verdict(review_on, small, model):
-    model.answer = in_order(Reply("Line 3 divides by zero."), Reply("It still does."), Reply("LGTM"))
+    model.answer = in_order(Reply("Line 3 divides by zero."), Reply("LGTM"))
     result = await review_on(small)
     assert (result.failure.category, result.verdict, len(model.requests)) == ("unusable_output", None, 5)
 

@@ -57,6 +57,17 @@ class ExternalAgent(BuiltinAgent):
             failure = await self._failure_of(attempt, chain.current)
         finally:
             budget.leave(overseer)
+        return await self._answer(brief, desk, overseer, attempt, failure)
+
+    async def _answer(
+        self,
+        brief: Brief[Submission],
+        desk: Desk[Submission],
+        overseer: Overseer,
+        attempt: Attempt,
+        failure: ForgehandError | None,
+    ) -> Answer[Submission]:
+        """The best there is: an accepted answer, repaired prose, a doubted answer, or the problems reported."""
         if desk.is_done and desk.submission:
             return Answer(
                 desk.with_findings(desk.submission), overseer.model, desk.from_prose, overseer.limit

@@ -44,6 +44,8 @@ class Desk(Generic[Submission]):
         self._findings: list[BaseModel] = []
         self._summary: str | None = None
         self._refusals = 0
+        self._has_written = False
+        """After prose, words such as "all good" are about the repair, and would hide that prose."""
         self._in_order = asyncio.Lock()
 
     def end(self, failure: ForgehandError | None = None) -> None:
@@ -69,8 +71,9 @@ class Desk(Generic[Submission]):
             self._summary = None
             objection = await self._submit(assembled)
             return None if self.is_done else objection
-        if prose and not (self._findings or self._refusals):
+        if prose and not (self._findings or self._refusals or self._has_written):
             self._read_prose(prose)
+        self._has_written |= bool(prose)
         return None if self.is_done else phrase("not_reported")
 
     def partial(self) -> Submission | None:
