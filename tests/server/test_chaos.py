@@ -1,6 +1,7 @@
 """Processes are killed at random, and still each pull request is reviewed and published once.
 
 `FORGEHAND_CHAOS=200` sets the number of deliveries, of which a quarter are repeats.
+`FORGEHAND_CHAOS_FORGE=gitea` uses a real Gitea, which is slow to open pull requests, in place of the fake GitHub.
 """
 
 import os
@@ -8,7 +9,6 @@ import random
 import threading
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx2
@@ -17,12 +17,12 @@ import pytest
 
 from forgehand.runs.tables import UNFINISHED, deliveries
 from tests.support.channels import bot
-from tests.support.gitea import GiteaStage
 from tests.support.gitea_server import eventually
 from tests.support.reviews import AFTER, BEFORE, claim, diff_of, finds
 from tests.support.server import forge_trigger, pull_event, signed
 
-DELIVERIES = int(os.environ.get("FORGEHAND_CHAOS", "12"))
+DELIVERIES = int(os.environ.get("FORGEHAND_CHAOS", "16"))
+FORGE = os.environ.get("FORGEHAND_CHAOS_FORGE", "github")
 PULLS = DELIVERIES * 3 // 4
 SLOTS = 3
 
@@ -55,20 +55,15 @@ class Cluster:
             self.processes[name] = self._start(name)
 
 
-def open_pulls(gitea):
-    def fill(first):
-        stage = GiteaStage(gitea)
-        stage.push("main", {"stats.py": BEFORE})
-        changes = {f"change-{n}": {"stats.py": f"{AFTER}NUMBER = {n}\n"} for n in range(first, PULLS, 3)}
-        return [(stage, stage.open_pull({}, files, branch=branch)) for branch, files in changes.items()]
-
-    with ThreadPoolExecutor(3) as pool:
-        return [pull for pulls in pool.map(fill, range(3)) for pull in pulls]
+def open_pulls(stage):
+    stage.push("main", {"stats.py": BEFORE})
+    changes = {f"change-{n}": {"stats.py": f"{AFTER}NUMBER = {n}\n"} for n in range(PULLS)}
+    return [stage.open_pull({}, files, branch=branch) for branch, files in changes.items()]
 
 
-def requests_for(pulls, chance):
+def requests_for(stage, pulls, chance):
     """Half of the repeats keep the delivery's id, and half get a new one."""
-    events = [(f"id-{n}", pull_event(stage.repo.path, pull.number)) for n, (stage, pull) in enumerate(pulls)]
+    events = [(f"id-{n}", pull_event(stage.repo.path, pull.number)) for n, pull in enumerate(pulls)]
     repeats = [chance.choice(events) for _ in range(DELIVERIES - PULLS)]
     events += [(name if n % 2 else None, payload) for n, (name, payload) in enumerate(repeats)]
     chance.shuffle(events)
@@ -86,21 +81,25 @@ def send_until_acknowledged(deployment, requests):
 
 
 @pytest.mark.timeout(300 + 10 * DELIVERIES)
-def test_each_delivery_is_reviewed_and_published_once(deployment, database_env, gitea, model):
-    chance, pulls = random.Random(5), open_pulls(gitea)
+def test_each_delivery_is_reviewed_and_published_once(deployment, database_env, model, request):
+    stage = request.getfixturevalue(f"{FORGE}_stage")
+    chance, pulls = random.Random(5), open_pulls(stage)
     model.answer, model.latency = finds(claim()), lambda request, reply: 0.4
     with bot("webhook") as receiver:
-        deployment.env |= pulls[0][0].env | model.env | receiver.env | database_env
+        deployment.env |= stage.env | model.env | receiver.env | database_env
         channels = {"hook": {"kind": "webhook", "url_env": "HOOK", "secret_env": "SIGNING"}}
         outputs = {"channels": channels, "routes": {"default": {"summary": ["forge", "hook"]}}}
-        trigger, queue = forge_trigger("gitea", gitea.url), {"concurrency": SLOTS, "takeover_seconds": 4}
+        trigger, queue = (
+            forge_trigger(FORGE, stage.repo.server),
+            {"concurrency": SLOTS, "takeover_seconds": 6},
+        )
         deployment.configure(trigger, outputs=outputs, queue=queue)
         if database_env:
             deployment.config.rename(deployment.directory / "worker.yml")
             deployment.configure(trigger, outputs=outputs, queue=queue | {"concurrency": 0})
         cluster = Cluster(deployment, ["first", "second", "lost"] if database_env else [])
         sender = threading.Thread(
-            target=send_until_acknowledged, args=(deployment, requests_for(pulls, chance))
+            target=send_until_acknowledged, args=(deployment, requests_for(stage, pulls, chance))
         )
         sender.start()
         kill_at_random(deployment, cluster, model, chance)
@@ -111,9 +110,9 @@ def test_each_delivery_is_reviewed_and_published_once(deployment, database_env, 
     done = [row for row in rows if row.state != "duplicate"]
     assert [row.state for row in done] == ["done"] * PULLS, deployment.log
     assert sorted(row.run_id for row in done) == sorted(result.id for result in results)
-    assert sorted(result.target for result in results) == sorted(stage.url(pull) for stage, pull in pulls)
+    assert sorted(result.target for result in results) == sorted(stage.url(pull) for pull in pulls)
     assert {(result.status, len(result.deliveries)) for result in results} == {("complete", 2)}
-    for stage, pull in pulls:
+    for pull in pulls:
         [summary] = stage.comments(pull)
         assert "Division by zero" in summary.body and "forgehand:working" not in summary.body
         assert (len(stage.reviews(pull)), len(stage.inline_comments(pull))) == (1, 1), stage.url(pull)

@@ -142,7 +142,7 @@ def running(sub_path: str = "") -> Iterator[GiteaServer]:
         command = [program("gitea"), "--work-path", home, "--config", home / "app.ini"]
         options = _unprivileged(home)
         with (home / "gitea.log").open("w") as log:
-            web = {"stdout": log, "stderr": log, "process_group": 0, "preexec_fn": _die_with_parent}
+            web = {"stdout": log, "stderr": log, "process_group": 0, "preexec_fn": die_with_parent}
             process = subprocess.Popen([*command, "web"], **web, **options)
         try:
             server = GiteaServer(url, home, http, {})
@@ -177,7 +177,7 @@ def _unprivileged(home: Path) -> dict[str, Any]:
     return options | {"stdin": subprocess.DEVNULL}
 
 
-def _die_with_parent() -> None:
+def die_with_parent() -> None:
     """So that a killed test run leaves no server behind."""
     if sys.platform == "linux":
         set_parent_death_signal = 1

@@ -13,7 +13,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.support.gitea_server import eventually
+from tests.support.gitea_server import die_with_parent, eventually
 from tests.support.programs import program
 
 PASSWORD = "throw-away-database-password"
@@ -37,7 +37,8 @@ class Postgres:
     def start(self) -> None:
         command = [program("postgres", "postgresql"), *f"-D data -h 127.0.0.1 -p {self.port} -k".split(), ""]
         with (self._home / "log").open("a") as log:
-            self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._options)
+            output = {"stdout": log, "stderr": log, "preexec_fn": die_with_parent}
+            self._process = subprocess.Popen(command, **output, **self._options)
         eventually(self._is_up, "PostgreSQL to start")
 
     def stop(self) -> None:
