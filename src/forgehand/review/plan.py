@@ -67,10 +67,13 @@ def make_plan(
 
 
 def _identity(model: ModelSpec, settings: Settings, prompts: Prompts) -> str:
-    verify = settings.review.verify.model_dump_json()
-    return key_of(
-        model.name, str(model.thinking), verify, prompts.identity, str(ShardReport.model_json_schema())
+    reviewer = (
+        model.name,
+        str(model.thinking),
+        settings.agent.kind,
+        settings.review.verify.model_dump_json(),
     )
+    return key_of(*reviewer, prompts.identity, str(ShardReport.model_json_schema()))
 
 
 def _pieces(
