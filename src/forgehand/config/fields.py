@@ -1,6 +1,6 @@
 """The building blocks of settings."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
@@ -24,6 +24,7 @@ def _model_name(value: str) -> str:
     return f"{provider.lower()}/{name}" if name else "none"
 
 
+ForgeKind = Literal["github", "gitlab", "gitea", "forgejo"]
 AnyCase = BeforeValidator(_lower)
 OneOrMany = BeforeValidator(_listed, json_schema_input_type=str | list[str])
 ModelName = Annotated[str, AfterValidator(_model_name)]

@@ -17,7 +17,7 @@ OPERATOR_ONLY = (
     "governance",
     "permissions.edit_control_files",
     "repos.read",
-    *("agent.kind", "agent.command", "agent.files", "agent.own_tools", "mcp", "fetch"),
+    *("agent.command", "agent.files", "agent.own_tools", "mcp", "fetch"),
     *(f"sandbox.{key}" for key in Sandbox.model_fields if key != "setup"),
 )
 """Keys that name an endpoint or a variable, or that loosen a guard."""

@@ -7,10 +7,9 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from forgehand.config.admin import Admin
-from forgehand.config.fields import AnyCase, Section, Texts
+from forgehand.config.fields import AnyCase, ForgeKind, Section, Texts
 from forgehand.config.outputs import Name, Outputs, Variable, WorkspaceOutputs, shaped
 from forgehand.config.schema import Settings
-from forgehand.forges.records import ForgeKind
 
 DEFAULT_WORKSPACE = "default"
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import quote
 
+from forgehand.config.fields import ForgeKind as ForgeKind
 from forgehand.result import Side, Verdict
 from forgehand.vcs.change import Line
 
-ForgeKind = Literal["github", "gitlab", "gitea", "forgejo"]
 Association = Literal["owner", "member", "collaborator", "contributor", "none"]
 
 
