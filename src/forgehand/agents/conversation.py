@@ -14,7 +14,7 @@ from forgehand.agents.schemas import compact_schema
 from forgehand.agents.toolbox import Toolbox
 from forgehand.agents.transcript import Exchange, Result, Transcript, as_json
 from forgehand.failures import ForgehandError
-from forgehand.models.budget import Budget
+from forgehand.models.budget import Budget, LimitError
 from forgehand.models.chain import Chain, Log
 from forgehand.models.route import Reply
 
@@ -74,7 +74,7 @@ class Conversation(Generic[Submission]):
             reason += f"{self._max_turns} (`limits.max_turns`)."
         else:
             return near if self._brief.tools else None  # Without tools there is no work to cut short.
-        return ForgehandError("turn_limit", f"{reason} {self._budget.spend_so_far}")
+        return LimitError("turn_limit", reason, self._budget)
 
     def _close(self, limit: ForgehandError) -> None:
         """From here on the model can only submit."""

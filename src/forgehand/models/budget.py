@@ -41,6 +41,22 @@ class Reservation:
     """The cap that left less room for the reply than was asked for."""
 
 
+class LimitError(ForgehandError):
+    """Its message gives the spend at the time of reading, since last answers come after a limit is met."""
+
+    def __init__(self, category: str, reason: str, budget: "Budget") -> None:
+        super().__init__(category, reason)
+        self._budget = budget
+
+    @property
+    def message(self) -> str:
+        return f"{self._reason} {self._budget.spend_so_far}"
+
+    @message.setter
+    def message(self, reason: str) -> None:
+        self._reason = reason
+
+
 class Budget:
     def __init__(self, limits: Limits, rate_limit: RateLimit) -> None:
         self.usage = Usage()
@@ -142,7 +158,7 @@ class Budget:
 
     def timeout(self) -> ForgehandError:
         limit = f"`limits.timeout_minutes` ({self._limits.timeout_minutes:g})"
-        return ForgehandError("timeout", f"The time allowed by {limit} ran out. {self.spend_so_far}")
+        return LimitError("timeout", f"The time allowed by {limit} ran out.", self)
 
     def _cap_passed(self, further: Iterable[Spend]) -> ForgehandError | None:
         usage, limits = self.usage, self._limits
@@ -153,7 +169,7 @@ class Budget:
             category, limit = "token_limit", f"`limits.max_tokens` ({limits.max_tokens:,})"
         else:
             return None
-        return ForgehandError(category, f"Going on could pass {limit}. {self.spend_so_far}")
+        return LimitError(category, f"Going on could pass {limit}.", self)
 
 
 def _worst(spec: ModelSpec, input_tokens: int, output_tokens: int) -> Spend:
