@@ -34,6 +34,7 @@ async def test_the_findings_decide_the_verdict(review, model, severities, verdic
         ({"strictness": 1}, {}, 1),
         ({"strictness": 1}, {"severity": "minor"}, 0),
         ({"strictness": 1}, {"category": "performance"}, 0),
+        ({"strictness": 1}, {"category": "bug"}, 1),
         ({"exclusions": ["Correctness"]}, {}, 0),
     ],
 )
@@ -106,6 +107,14 @@ async def test_a_best_effort_answer_is_partial_and_never_approves(review, model)
     )
     result = await review(limits={"max_turns": 1})
     assert (result.status, result.verdict, result.failure.category) == ("partial", None, "turn_limit")
+
+
+async def test_a_limits_message_counts_what_the_last_answer_cost(review, model):
+    model.answer = in_order(
+        Reply(tool="read_file", arguments={"path": "stats.py"}), submit(summary="So far.", findings=[])
+    )
+    result = await review(limits={"max_turns": 1})
+    assert f"used {result.usage.input_tokens + result.usage.output_tokens:,} tokens" in result.failure.message
 
 
 @pytest.mark.parametrize(

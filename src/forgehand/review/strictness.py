@@ -22,9 +22,9 @@ def categories(settings: Review) -> list[str]:
 
 
 def is_wanted(claim: Claim, settings: Review) -> bool:
-    if settings.strictness == 1 and (
-        claim.severity in ("minor", "nit") or claim.category not in categories(settings)
-    ):
+    # A category of the model's own, such as `bug`, is no reason to lose a blocker.
+    is_wider = any(claim.category in added for added in _CATEGORIES_ADDED[1:])
+    if settings.strictness == 1 and (claim.severity in ("minor", "nit") or is_wider):
         return False
     excluded = claim.category in (exclusion.lower() for exclusion in settings.exclusions)
     return claim.confidence >= confidence_needed(settings) and not excluded
