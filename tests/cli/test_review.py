@@ -81,6 +81,13 @@ def test_a_dry_run_shows_the_prompt_and_cost_and_sends_nothing(cli, model):
     assert model.requests == []
 
 
+@pytest.mark.parametrize("name", ["anthropic/claude-sonnet-4-5", ""])
+def test_a_dry_run_needs_no_key_and_no_model(cli, name):
+    shown = cli("review", "--dry-run", "--json", env={"FORGEHAND_MODEL": name, "OPENAI_API_KEY": ""}).json
+    assert "3 +    return total / len(values)" in shown["shards"][0]["prompt"]
+    assert (shown["model"], bool(shown["estimated_cost_usd"])) == (name or None, bool(name))
+
+
 @pytest.mark.parametrize(
     ("arguments", "category", "says"),
     [

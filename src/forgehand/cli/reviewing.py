@@ -24,7 +24,7 @@ from forgehand.publish.terminal import Terminal
 from forgehand.result import Result
 from forgehand.review.checks.linters import read_sarif
 from forgehand.review.plan import Request
-from forgehand.review.preview import ASSUMED_OUTPUT_TOKENS, Preview
+from forgehand.review.preview import ASSUMED_OUTPUT_TOKENS, DryRun, Preview
 from forgehand.runs.run import Run
 from forgehand.tasks.host import Host
 from forgehand.tasks.review import ReviewTask
@@ -96,7 +96,7 @@ class ReviewCommand:
         task = None if self.head else self._task(host, await configure_checkout(flags))
         async with entered(self._local_change()) as change:
             task = task or self._task(host, await configure_checkout(flags, change.trusted))
-            return await (task.preview(change) if self.dry_run else task.run(change))
+            return await task.run(change)
 
     async def _revision(self, host: Host, revision: str, flags: Sequence[Layer]) -> Result | Preview:
         if not (number := re.fullmatch(r"[rR]?([0-9]{1,18})", revision.strip())):
@@ -110,7 +110,7 @@ class ReviewCommand:
             )
         async with entered(copy.change(int(number[1]))) as change:
             task = self._task(host, await configure_working_copy(flags, copy, change.trusted), copy.root)
-            return await (task.preview(change) if self.dry_run else task.run(change))
+            return await task.run(change)
 
     async def _pull_request(self, host: Host, url: str) -> Result | Preview:
         from forgehand.forges.connect import connect
@@ -123,24 +123,27 @@ class ReviewCommand:
             pull = await forge.pull(subject.number)
             flags = flag_layers(self.model, self.assignments)
             task = self._task(host, await configure_remote(host.env, forge, pull.base_branch, flags))
-            if self.dry_run:
+            if isinstance(task, DryRun):
                 async with fetched(host, forge, pull) as change:
-                    return await task.preview(change)
+                    return await task.run(change)
             tracking = await review_comment(forge, pull, required=self.post)
             run = await task.start(pull.url)
             await PullReviewTask(task, forge, pull, tracking).run(run, post=self.post)
             return await run.finish()
 
-    def _task(self, host: Host, configuration: Configuration, root: Path | None = None) -> ReviewTask:
+    def _task(
+        self, host: Host, configuration: Configuration, root: Path | None = None
+    ) -> ReviewTask | DryRun:
         root = root or (checkout_root(Path.cwd()) if self.reports else None)
         request = Request(
             steering=" ".join(self.words[1:] if self.url else self.words),
             linter_findings=[finding for report in self.reports for finding in read_sarif(report, root)],
             use_cache=not self.no_cache,
         )
+        if self.dry_run:
+            return DryRun(configuration.settings, request, host.env, host.store)
         task = ReviewTask(host, configuration, request)
-        if not self.dry_run:
-            load_meanwhile(task.models)
+        load_meanwhile(task.models)
         return task
 
     def _local_change(self) -> AbstractContextManager[Change]:
@@ -174,16 +177,17 @@ def _show_preview(preview: Preview) -> None:
     rows += [("cached", "0", ", ".join(preview.cached))] if preview.cached else []
     rows += [("skipped", "0", f"{path} ({reason})") for path, reason in preview.skipped.items()]
     terminal.table(("Part", "Tokens", "Files"), rows)
+    size = f"{plural(preview.input_tokens, 'token')} in {plural(len(preview.shards), 'shard')}"
     if preview.model is None:
         terminal.say(
-            "Dry run. No model is set, so a review would send nothing and run only the built-in checks."
+            f"Dry run: nothing was sent. A model would get {size}. None is set, so a review would run only "
+            "the built-in checks."
         )
         return
     cost = (
         "price unknown" if preview.estimated_cost_usd is None else wording.money(preview.estimated_cost_usd)
     )
     terminal.say(
-        f"Dry run: nothing was sent. {preview.model} would get {plural(preview.input_tokens, 'token')} in "
-        f"{plural(len(preview.shards), 'shard')}. Estimated cost: {cost}, with {ASSUMED_OUTPUT_TOKENS:,} "
-        "tokens out for each shard and no use of tools."
+        f"Dry run: nothing was sent. {preview.model} would get {size}. Estimated cost: {cost}, with "
+        f"{ASSUMED_OUTPUT_TOKENS:,} tokens out for each shard and no use of tools."
     )

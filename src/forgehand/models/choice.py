@@ -9,10 +9,18 @@ from genai_prices.types import ModelInfo, ModelPrice
 
 from forgehand.config.schema import ModelOverrides, Settings
 from forgehand.failures import ForgehandError
-from forgehand.models.providers import PROVIDERS, find_endpoint, find_provider, first_set, is_allowed
+from forgehand.models.providers import (
+    PROVIDERS,
+    Endpoint,
+    find_endpoint,
+    find_provider,
+    first_set,
+    is_allowed,
+)
 from forgehand.models.spec import ModelSpec
 
 ASSUMED_WINDOW = 32_768
+_USUAL_WINDOW = 128_000
 _OUTPUT_TOKENS = 16_000
 
 
@@ -34,6 +42,25 @@ def choose_models(
     return tuple(_describe(n, _overrides(n, main, settings), settings, env) for n in names)
 
 
+def dry_run_model(settings: Settings, env: Mapping[str, str]) -> ModelSpec:
+    """The model that a review would use. Where there is none, a stand-in named `none` with a usual window."""
+    name = settings.model or _default_model(settings, env)
+    if name and name != "none":
+        return _describe(name, _overrides(name, name, settings), settings, env, dry_run=True)
+    return ModelSpec(
+        name="none",
+        endpoint=Endpoint("chat", key_variable="", url="", key="", variables={}),
+        context_window=settings.context_window or _USUAL_WINDOW,
+        max_output_tokens=0,
+        retry_output_tokens=0,
+        thinking=None,
+        tool_calls=True,
+        price=None,
+        window_is_assumed=True,
+        output_parameter="",
+    )
+
+
 def _default_model(settings: Settings, env: Mapping[str, str]) -> str | None:
     # A key that the user has pointed at a server of their own is the one that they mean to use.
     by_intent = sorted(PROVIDERS.items(), key=lambda item: not first_set((item[1].url_variable,), env))
@@ -52,10 +79,12 @@ def _overrides(name: str, main: str | None, settings: Settings) -> ModelOverride
     return listed.model_copy(update=top)
 
 
-def _describe(name: str, overrides: ModelOverrides, settings: Settings, env: Mapping[str, str]) -> ModelSpec:
+def _describe(
+    name: str, overrides: ModelOverrides, settings: Settings, env: Mapping[str, str], *, dry_run: bool = False
+) -> ModelSpec:
     provider_name, _, model_id = name.partition("/")
     provider = find_provider(provider_name, settings)
-    endpoint = find_endpoint(name, provider, env)
+    endpoint = find_endpoint(name, provider, env, dry_run=dry_run)
     entry = _look_up(model_id, provider.catalogue_id, endpoint.url)
     known_window = overrides.context_window or (entry and entry.context_window)
     window = known_window or ASSUMED_WINDOW

@@ -135,13 +135,16 @@ def first_set(variables: tuple[str, ...], env: Mapping[str, str]) -> str:
     return next(filter(None, (env.get(name, "").strip() for name in variables)), "")
 
 
-def find_endpoint(name: str, provider: Provider, env: Mapping[str, str]) -> Endpoint:
+def find_endpoint(
+    name: str, provider: Provider, env: Mapping[str, str], *, dry_run: bool = False
+) -> Endpoint:
+    """A dry run sends nothing, so it needs no credentials and no client."""
     own_url = first_set((provider.url_variable,), env)
     url = (own_url or provider.url).rstrip("/")
     provider, url = _refine(name, provider, url)
     key = first_set(provider.key_variables, env)
     for variables in (provider.key_variables if provider.needs_key else (), provider.needs):
-        if variables and not first_set(variables, env):
+        if variables and not dry_run and not first_set(variables, env):
             raise ForgehandError("missing_host_secret", f"`{name}` needs {' or '.join(variables)} to be set.")
     key_variable = " or ".join(provider.key_variables)
     if not (key.isascii() and key.isprintable()):
@@ -149,7 +152,7 @@ def find_endpoint(name: str, provider: Provider, env: Mapping[str, str]) -> Endp
     if url and not _is_http(url):
         source = provider.url_variable or f"`providers.{name.partition('/')[0]}.base_url`"
         raise ForgehandError("invalid_config", f"{source} should be an http:// or https:// URL.")
-    if provider.client == "bedrock" and not find_spec("boto3"):
+    if provider.client == "bedrock" and not dry_run and not find_spec("boto3"):
         raise ForgehandError("missing_extra", f"`{name}` needs the `bedrock` extra.")
     variables_read = {v: value for v in provider.needs + provider.reads if (value := first_set((v,), env))}
     return Endpoint(provider.client, key_variable, url, key, variables_read)

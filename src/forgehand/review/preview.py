@@ -1,14 +1,22 @@
 """What a plan would send, and what that would cost."""
 
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
 
+from forgehand.config.schema import Settings
+from forgehand.models.choice import dry_run_model
 from forgehand.models.spec import ModelSpec
 from forgehand.models.tokens import estimate_tokens
 from forgehand.result import Record
-from forgehand.review.plan import Plan
+from forgehand.review.cache import Memory
+from forgehand.review.plan import Plan, Request, make_plan
 from forgehand.review.prompts import TOOL_SCHEMA_TOKENS
+from forgehand.secrets.masking import mask
+from forgehand.vcs.change import Change
 
 ASSUMED_OUTPUT_TOKENS = 1_000
 
@@ -32,6 +40,19 @@ class Preview(Record):
     """For one turn a shard. Each use of a tool adds a turn."""
 
 
+class DryRun:
+    """A review that stops before it sends anything, and so needs neither a key nor a model."""
+
+    def __init__(self, settings: Settings, request: Request, env: Mapping[str, str], memory: Memory) -> None:
+        self._settings, self._memory = settings, memory
+        self._request = replace(request, steering=mask(request.steering.strip()))
+        self._model = dry_run_model(settings, env)
+
+    async def run(self, change: Change) -> Preview:
+        arguments = change, self._request, self._settings, self._model, self._memory
+        return preview(await asyncio.to_thread(make_plan, *arguments), self._model)
+
+
 def preview(plan: Plan, model: ModelSpec | None) -> Preview:
     fixed = estimate_tokens(plan.prompts.instructions) + TOOL_SCHEMA_TOKENS
     shards = [
@@ -45,7 +66,7 @@ def preview(plan: Plan, model: ModelSpec | None) -> Preview:
     costs = [model.cost(shard.input_tokens, ASSUMED_OUTPUT_TOKENS) for shard in shards] if model else []
     return Preview(
         target=plan.change.label,
-        model=model.name if model else None,
+        model=model.name if model and model.name != "none" else None,
         skipped=plan.skipped,
         cached=sorted({piece.file.path for piece in plan.pieces if piece.key in plan.cached}),
         instructions=plan.prompts.instructions,
