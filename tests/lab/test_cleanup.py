@@ -101,3 +101,14 @@ async def test_what_cannot_be_removed_is_reported_and_tried_again(lab, monkeypat
     assert report.leftovers == (f"folder {lab.home}/lab/{lab.result.id}/scratch",)
     assert list(reap(Home.of(lab.env))) == [f"Cleaned up after run {lab.result.id} of the lab."]
     assert lab.store.get(lab.result.id) == lab.result
+
+
+def test_a_damaged_store_does_not_stop_the_reaping_command(lab):
+    (lab.home / "lab/20260101-000000-000aaaaaa/scratch").mkdir(parents=True)
+    (lab.home / "lab/notes").mkdir()
+    lab.store.recent(1)
+    for database in filter(lambda path: path.is_file(), lab.home.iterdir()):
+        database.write_text("damaged" * 1000)
+    (sentence,) = reap(Home.of(lab.env))
+    assert "cannot be stored" in sentence
+    assert (lab.home / "lab/notes").exists()

@@ -1,11 +1,14 @@
 """What the target and the evaluation's code can reach, of files and servers that these tests set up."""
 
+import shlex
+import shutil
 import subprocess
+import sys
 
 import pytest
 
 from forgehand.failures import ForgehandError
-from tests.support.lab import KEY
+from tests.support.lab import KEY, ROOT
 from tests.support.model import Reply
 
 GATEWAY = 'gateway=Gateway("openai/gpt-4.1")'
@@ -79,3 +82,20 @@ async def test_a_verifier_reads_the_targets_files_but_follows_no_link_out(lab):
         """
     )
     assert (await lab.run()).outcome == "pass"
+
+
+async def test_an_image_runs_under_an_engine_and_still_reaches_its_world(lab, tmp_path):
+    engine = tmp_path / "engine"
+    engine.mkdir()
+    (engine / "info").write_text("{}")
+    stand_in = [sys.executable, str(ROOT / "tests/sandbox/engine.py"), shutil.which("bwrap"), str(engine)]
+    (engine / "docker").write_text(f'#!/bin/sh\nexec {shlex.join(stand_in)} "$@"\n')
+    (engine / "docker").chmod(0o755)
+    lab.env["PATH"] = f"{engine}:{lab.env['PATH']}"
+    lab.write(
+        "e = evaluation(AGENT, says('2'), trials=2, target={'image': 'agent:1'})",
+        "print(use('add', amount=2))",
+    )
+    report = await lab.run({"sandbox": {"kind": "docker"}}, jobs=1)
+    assert (report.outcome, report.evaluations[0].sandbox) == ("pass", "docker"), report.problem
+    assert '"agent:1"' in (engine / "calls").read_text()

@@ -11,6 +11,7 @@ from forgehand.lab import records
 from forgehand.lab.comparison import Policy, compare
 from forgehand.lab.report.html import to_html
 from forgehand.lab.report.junit import to_junit
+from forgehand.lab.report.terminal import show_diagnosis
 from forgehand.lab.verdict import conclude
 from forgehand.publish.terminal import Terminal
 from forgehand.result import Result
@@ -143,7 +144,7 @@ def test_the_page_keeps_text_as_text_and_fetches_nothing():
 
 def test_the_diagnosis_is_bounded_and_inert(capsys):
     result = run(text=HOSTILE * 20, **{f"s{n}": "-?" * 10 for n in range(100)})
-    Terminal().result(result)
+    show_diagnosis(Terminal(), result)
     shown = capsys.readouterr().out
     assert shown.count("\n") < 80
     assert "\x1b" not in shown

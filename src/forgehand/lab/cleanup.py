@@ -35,9 +35,9 @@ class Claim:
         return self.folder / "scratch"
 
     def sweep(self) -> list[str]:
-        """Gives what could not be removed."""
+        """Gives what could not be removed. The scratch folder goes last, so it exists while anything does."""
         left = [f"process {process.pid}" for process in _end_labelled(self.run_id)]
-        return left if remove(self.scratch) else [*left, f"folder {self.scratch}"]
+        return [] if not left and remove(self.scratch) else [*left, f"folder {self.scratch}"]
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from forgehand.failures import ForgehandError
 from forgehand.home import Home
 from forgehand.lab.cleanup import Claim, abandoned, remove
 from forgehand.lab.journal import Journal
@@ -15,7 +16,11 @@ def reap(home: Home) -> Iterator[str]:
     """Gives a sentence for each run that it found."""
     for claim in abandoned(home):
         left = claim.sweep()
-        _keep_trials(Store(home.data), claim, left)
+        try:
+            _keep_trials(Store(home.data), claim, left)
+        except (ForgehandError, OSError, ValueError) as error:  # It must not stop the user's command.
+            yield f"The trials in {claim.folder} cannot be stored: {str(error)[:200]}"
+            continue
         if left:
             yield f"Run {claim.run_id} of the lab left {', '.join(left)}, which cannot be removed."
         elif remove(claim.folder):

@@ -147,7 +147,8 @@ class _LabRun:
 
     def _state(self, report: Report) -> dict[str, Any]:
         if problem := report.problem:
-            error = ForgehandError(problem.category, problem.message)
+            also = f"Besides, the {problem.phase} phase failed. " if report.outcome == "fail" else ""
+            error = ForgehandError(problem.category, also + problem.message)
         elif report.outcome == "inconclusive":
             error = ForgehandError(
                 "rerun_passed", f"These trials passed this time. Run {report.rerun_of} stands."
