@@ -96,11 +96,22 @@ def test_of_equal_lines_the_changed_one_wins_unless_the_number_is_exact(anchor):
         ({"suggestion": "    return total / len(values) if values else 0\n"}, True),
         ({"suggestion": "    return total / (len(values)"}, False),
         ({"suggestion": "    return total / len(values)"}, False),
+        ({"quote": "total / len(values)", "suggestion": "    total / (len(values) or 1)"}, False),
+        ({"quote": "return total /", "suggestion": "    return 2 * total"}, False),
+        ({"quote": "total / len(values)", "suggestion": "    return total / (len(values) or 1)"}, True),
         ({"suggestion": "    return 0", "line": 20, "end_line": 22}, False),
     ],
 )
 def test_a_suggestion_must_apply_change_something_and_parse(anchor, fields, offered):
     assert anchor(claim(**fields)).suggestion == (fields["suggestion"].rstrip("\n") if offered else None)
+
+
+@pytest.mark.parametrize(
+    ("suggestion", "offered"), [("a = 3", "    a = 3"), ("a = 3\nb = 4", None), ("    a = 3  # \ufffd", None)]
+)
+def test_a_suggestion_keeps_the_indentation_and_bytes_of_its_line(anchor, suggestion, offered):
+    after = {"stats.py": "if ready:\n    start()\n    a = 2\n"}
+    assert anchor(claim(quote="a = 2", suggestion=suggestion), after=after).suggestion == offered
 
 
 def test_a_range_across_two_hunks_is_a_plain_comment(anchor):
@@ -110,6 +121,15 @@ def test_a_range_across_two_hunks_is_a_plain_comment(anchor):
         after={"stats.py": TWO_HUNKS},
     )
     assert (finding.line, finding.end_line, finding.inline, finding.suggestion) == (5, 30, True, None)
+
+
+def test_a_wide_range_does_not_move_a_comment_to_another_hunk(anchor):
+    finding = anchor(
+        claim(quote="value_30 = broken(30)", line=1, end_line=40, suggestion="value = 1"),
+        before={"stats.py": LONG},
+        after={"stats.py": TWO_HUNKS},
+    )
+    assert (finding.line, finding.end_line, finding.suggestion) == (30, 30, None)
 
 
 def test_a_fingerprint_survives_moved_lines_and_a_new_title(anchor, repo):

@@ -6,7 +6,7 @@ from posixpath import normpath
 from typing import NamedTuple
 
 from forgehand.result import Excerpt, Finding, Side
-from forgehand.review.quotes import Source, Span, readings_of
+from forgehand.review.quotes import Source, Span, readings_of, squeeze
 from forgehand.review.submission import Claim
 from forgehand.secrets.masking import has_mask
 from forgehand.symbols.syntax import new_error
@@ -46,11 +46,13 @@ class Anchors:
         if place is None:
             return None
         path, side, span = place
-        first, last, certain = span.first, span.last, True
-        if claim.end_line and claim.line <= span.first and span.last <= claim.end_line:
+        first, last = span.first, span.last
+        # A suggestion replaces whole lines, so one that rewrites only a quoted part would delete the rest.
+        certain = all(rest in squeeze(claim.suggestion or "") for rest in span.around)
+        if claim.end_line and self._surrounds(claim.line, claim.end_line, place):
             first, last = max(claim.line, 1), min(claim.end_line, len(self._source(path, side).lines))
         elif claim.end_line:
-            certain = claim.end_line - claim.line == last - first
+            certain &= claim.end_line - claim.line == last - first
         finding = Finding(
             **claim.model_dump(include={"severity", "category", "confidence", "title", "body"}),
             path=path,
@@ -59,7 +61,7 @@ class Anchors:
             side=side,
             source="model",
         )
-        suggestion = self._applicable(finding, claim.suggestion) if certain else None
+        suggestion = self._applicable(finding, claim) if certain else None
         return self.complete(finding.model_copy(update={"suggestion": suggestion}), quoted_line=span.first)
 
     def complete(self, finding: Finding, quoted_line: int | None = None) -> Finding:
@@ -84,6 +86,15 @@ class Anchors:
                 "excerpt": Excerpt(first_line=first, text="\n".join(line[:_EXCERPT_WIDTH] for line in lines)),
             }
         )
+
+    def _surrounds(self, first: int, last: int, place: _Place) -> bool:
+        """Whether a range holds the quote, and a comment on that range would stand beside it."""
+        path, side, span = place
+        if not (first <= span.first and span.last <= last):
+            return False
+        file = self._files.get(path)
+        quoted = shown_lines(file, side, span.first, span.last)
+        return not quoted or quoted[0] in shown_lines(file, side, first, last)
 
     def _locate(self, claim: Claim) -> _Place | None:
         quotes = readings_of(claim.quote)
@@ -132,14 +143,24 @@ class Anchors:
             abs(span.first - claim.line),
         )
 
-    def _applicable(self, finding: Finding, suggestion: str | None) -> str | None:
+    def _applicable(self, finding: Finding, claim: Claim) -> str | None:
         """A suggestion that a forge can apply to exactly these lines, and that leaves the file parsing."""
-        if not suggestion or finding.side == "old" or has_mask(suggestion):
+        suggestion = claim.suggestion
+        # A mask or a replacement character stands for bytes that applying it would destroy.
+        if not suggestion or finding.side == "old" or has_mask(suggestion) or "\ufffd" in suggestion:
             return None
         path, first, last = finding.path, finding.line, finding.end_line
         lines, replacement = self._source(path, "new").lines, split_lines(suggestion)
         in_one_hunk = len(shown_lines(self._files.get(path), "new", first, last)) == last - first + 1
-        if not in_one_hunk or replacement == lines[first - 1 : last]:
+        if not in_one_hunk:
+            return None
+        indent = lines[first - 1].removesuffix(lines[first - 1].lstrip())
+        if indent and not (claim.quote[0].isspace() or suggestion[0].isspace()):
+            # The model dropped the indentation from both. That of further lines would be a guess.
+            if len(replacement) > 1:
+                return None
+            replacement = [indent + replacement[0]]
+        if replacement == lines[first - 1 : last]:
             return None
         after = "\n".join([*lines[: first - 1], *replacement, *lines[last:], ""])
         return None if new_error(path, "\n".join([*lines, ""]), after) else "\n".join(replacement)

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 _DISTINCTIVE_LENGTH = 8
+_AROUND_LENGTH = 40
 _GUTTER = re.compile(r"^\s*\d*\s?([-+ ]|$)")
 _ELISION = re.compile(r"^\s*(?:\.\.\.|…)\s*$", re.MULTILINE)
 
@@ -14,7 +15,8 @@ _ELISION = re.compile(r"^\s*(?:\.\.\.|…)\s*$", re.MULTILINE)
 class Span(NamedTuple):
     first: int
     last: int
-    whole_lines: bool
+    around: tuple[str, str]
+    """What its lines hold before and after the quote, squeezed."""
 
 
 def squeeze(text: str) -> str:
@@ -36,10 +38,12 @@ class Source:
         while start >= 0:
             end = start + len(needle)
             first, last = bisect_right(self._starts, start), bisect_right(self._starts, end - 1)
-            whole = start == self._starts[first - 1] and end == self._starts[last]
+            line_start, line_end = self._starts[first - 1], self._starts[last]
+            whole = (start, end) == (line_start, line_end)
             # A few characters occur anywhere, so they prove nothing unless the line is right too.
             if whole or len(needle) >= _DISTINCTIVE_LENGTH or (first == claimed_line and len(needle) >= 3):
-                yield Span(first, last, whole)
+                before = self._text[max(line_start, start - _AROUND_LENGTH) : start]
+                yield Span(first, last, (before, self._text[end : min(line_end, end + _AROUND_LENGTH)]))
             start = self._text.find(needle, start + 1)
 
 
