@@ -155,3 +155,17 @@ def test_a_commit_past_the_limits_is_refused(repo, count, size):
     with pytest.raises(ForgehandError) as caught, local_change(repo.path, base="HEAD~", head="HEAD"):
         pass
     assert caught.value.category == "change_too_large"
+
+
+def test_a_stray_nul_byte_hides_no_source(repo):
+    repo.commit("Start", {"a.js": "one()\ntwo()\n"})
+    repo.write(
+        {"a.js": "one()\ntwo()\nevil() // \0\n", "new.sh": "# \0\nevil\n", "a.png": b"\x89PNG\r\n\x1a\n\0"}
+    )
+    with local_change(repo.path) as change:
+        added = {file.path: (file.kind, list(file.lines("+"))) for file in change.files}
+    assert added == {
+        "a.js": ("text", [Line("+", None, 3, "evil() // \0")]),
+        "new.sh": ("text", [Line("+", None, 1, "# \0"), Line("+", None, 2, "evil")]),
+        "a.png": ("binary", []),
+    }

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from forgehand.agents.brief import Arguments, Tool
 from forgehand.symbols.index import SymbolIndex
 from forgehand.vcs.change import Match, Tree, decode, split_lines
+from forgehand.vcs.paths import is_readable
 
 MAX_LINES = 400
 MAX_MATCHES = 60
@@ -99,7 +100,7 @@ class TreeTools:
             raise ValueError(
                 f"There is no file {path} at this revision. This is final: do not ask again.{hint}"
             )
-        if b"\0" in content[:8000]:
+        if not is_readable(content):
             raise ValueError(f"{path} is a binary file, which cannot be shown.")
         return split_lines(decode(content))
 

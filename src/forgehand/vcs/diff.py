@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from forgehand.vcs.change import FileChange
 from forgehand.vcs.hunks import RawHunk, read_hunks
 from forgehand.vcs.limits import MAX_BYTES, check_count, check_size
-from forgehand.vcs.paths import SUBMODULE, SYMLINK, is_binary, path_text
+from forgehand.vcs.paths import SUBMODULE, SYMLINK, is_readable, path_text
 from forgehand.vcs.store import Store
 
 _ABSENT = "000000"
@@ -66,8 +66,8 @@ def _file_change(store: Store, record: _Record, sections: Iterator[bytes]) -> Fi
         removed = hunks if hunks and record.old_mode != SUBMODULE else []
         added = _hunks(next(sections))
         hunks = None if added is None else removed + added
-    elif hunks is None and _ABSENT not in modes:
-        hunks = _once_binary(store.objects.read(record.new_oid))
+    elif hunks is None and record.letter != "D":
+        hunks = _despite_nul(store, record)
     kind = kind_of(record.old_mode if record.letter == "D" else record.new_mode, binary=hunks is None)
     return FileChange(
         path=record.path,
@@ -95,8 +95,10 @@ def _hunks(section: bytes) -> list[RawHunk] | None:
     return read_hunks(io.BytesIO(section[start + 1 :] + b"\n").readlines(), 0)[0]
 
 
-def _once_binary(content: bytes | None) -> list[RawHunk] | None:
-    """Git calls a change binary if either side is, which would hide source that replaces a binary file."""
-    if not content or is_binary(content):
+def _despite_nul(store: Store, record: _Record) -> list[RawHunk] | None:
+    """Git calls a change binary for one NUL byte on either side, which would hide source."""
+    if not (content := store.objects.read(record.new_oid)) or not is_readable(content):
         return None
+    if record.letter != "A" and (old := store.objects.read(record.old_oid)) and is_readable(old):
+        return _hunks(store.git.run("diff", "--text", record.old_oid, record.new_oid))
     return [RawHunk(1, 1, [b"+" + line for line in io.BytesIO(content)])]

@@ -10,7 +10,7 @@ from forgehand.vcs.central.files import Blob, Entry, Files
 from forgehand.vcs.central.tree import ServerTree, narrow_view, wide_view
 from forgehand.vcs.change import Change, FileChange, Tree, decode
 from forgehand.vcs.limits import MAX_READ_BYTES, check_count, check_size
-from forgehand.vcs.paths import is_binary
+from forgehand.vcs.paths import is_readable
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,4 +133,4 @@ def _file_change(
 
 
 def _is_binary(entry: Entry, blob: Blob) -> bool:
-    return is_binary(blob.content) or (entry.marked_binary and "\ufffd" in decode(blob.content))
+    return not is_readable(blob.content) or (entry.marked_binary and "\ufffd" in decode(blob.content))
