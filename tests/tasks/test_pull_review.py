@@ -10,7 +10,7 @@ from forgehand.forges.connect import connect
 from forgehand.review.plan import Request
 from forgehand.tasks.pull_review import PullReviewTask, review_comment
 from forgehand.tasks.review import ReviewTask
-from tests.support.model import Reply
+from tests.support.model import Reply, in_order, submit
 from tests.support.reviews import AFTER, BEFORE, claim, configuration, finds, host_at, paths_in
 
 FIXED = AFTER.replace("len(values)", "(len(values) or 1)")
@@ -151,6 +151,8 @@ async def test_a_dismissed_review_stays_dismissed(gitea_stage, model, post):
         ({}, {"fork": True}, {}),
         ({".gitea/workflows/ci.yml": "on: push\n"}, {}, {}),
         ({".forgehand.yml": "model: none\n"}, {}, {}),
+        ({"run.ps1": "evil\n".encode("utf-16")}, {}, {}),
+        ({"vendor/evil.py": "evil()\n"}, {}, {}),
         ({}, {}, {"review": {"comment_only": True}}),
     ],
 )
@@ -172,6 +174,26 @@ async def test_a_review_that_did_not_look_lifts_and_fixes_nothing(gitea_stage, m
     await post(stage, pull, **settings)
     assert standing(stage, pull) == "request_changes"
     assert "Fixed" not in stage.inline_comments(pull)[0].body
+
+
+async def test_making_a_faulty_file_binary_lifts_no_block(gitea_stage, model, post):
+    pull = open_faulty(gitea_stage, model)
+    await post(gitea_stage, pull)
+    gitea_stage.push("change", {"stats.py": AFTER + "#" + "\0" * 99})
+    await post(gitea_stage, pull)
+    assert standing(gitea_stage, pull) == "request_changes"
+
+
+async def test_a_block_that_was_lifted_can_come_back(gitea_stage, model, post):
+    stage = gitea_stage
+    pull = stage.open_pull({"stats.py": BEFORE, "a.py": "a = 1\n"}, {"a.py": "a = 2\n"})
+    outside = submit(summary="", findings=[claim(quote="total = sum(values)")])
+    for number, (reply, expected) in enumerate(
+        [(outside, "request_changes"), (Reply("LGTM"), None), (outside, "request_changes")]
+    ):
+        model.answer = in_order(reply)
+        await post(stage, pull, instructions=f"Look {number}.")
+        assert standing(stage, pull) == expected
 
 
 async def test_an_approval_does_not_outlive_its_review(gitea_stage, model, post):

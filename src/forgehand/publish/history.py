@@ -56,6 +56,12 @@ class History:
     def standing(self) -> Review | None:
         return self.last_formal if self.last_formal and not self.last_formal.dismissed else None
 
+    def has_said(self, marker: str) -> bool:
+        """Whether its latest review has this marker, and is not a block that has since been lifted."""
+        formal = self.last_formal
+        lifted = formal and formal.verdict == "request_changes" and formal.dismissed and marker in formal.body
+        return marker == self.last_marker and not lifted
+
     def block_stands(self, state: State) -> bool:
         """Also where the request for changes could only be a comment."""
         formal = self.last_formal

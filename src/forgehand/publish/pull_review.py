@@ -16,6 +16,7 @@ from forgehand.publish.sanitize import code_block, shorten
 from forgehand.publish.tracking import until_settled
 from forgehand.result import Finding, Result, Verdict
 from forgehand.review.anchor import shown_lines
+from forgehand.review.selection import unread_code
 from forgehand.templating import plural
 from forgehand.vcs.change import FileChange
 
@@ -48,8 +49,13 @@ class PullReview:
         lingering = (
             p for p in self.history.posted if p.blocks and not p.thread.resolved_by and not self._is_fixed(p)
         )
-        unread = self.result.status == "checks_only" and any(not posted.from_check for posted in lingering)
+        places = {posted.thread.path for posted in lingering if not posted.from_check}
+        unread = places if self.result.status == "checks_only" else places.intersection(self._unread)
         return not (self.result.failure or self.result.verdict == "request_changes" or unread)
+
+    @property
+    def _unread(self) -> list[str]:
+        return unread_code(self.files, self.result.coverage)
 
     async def _look_again(self) -> None:
         self.history = await History.read(self.forge, self.pull.number)
@@ -59,7 +65,7 @@ class PullReview:
         if verdict and settings.comment_only:
             return "comment"
         if verdict == "approve" and (
-            reason := await why_not_approve(self.forge, self.pull, self.files, settings)
+            reason := await why_not_approve(self.forge, self.pull, self.files, self._unread, settings)
         ):
             self.notes.append(f"This is a comment and not a formal approval, because {reason}.")
             return "comment"
@@ -69,7 +75,7 @@ class PullReview:
         self.posted = {posted.fingerprint for posted in self.history.posted}
         comments = dict(self._new_comments())
         marker = self._marker(verdict)
-        if verdict is None or (marker == self.history.last_marker and not comments):
+        if verdict is None or (self.history.has_said(marker) and not comments):
             return verdict
         new = f" {plural(len(comments), 'new comment')} here; the" if comments else " The"
         body = f"{marker}\n\n**{markdown.heading(self.result)}.**{new} full report is in forgehand's summary comment."

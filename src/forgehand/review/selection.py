@@ -1,13 +1,14 @@
 """Which files the model reads. Code decides, from what the change itself cannot alter."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pathspec import GitIgnoreSpec
 
 from forgehand.config.files import is_control_file
 from forgehand.config.schema import Review
 from forgehand.failures import ForgehandError
+from forgehand.result import FileCoverage
 from forgehand.vcs.attributes import attributes
 from forgehand.vcs.change import Change, FileChange
 
@@ -27,6 +28,10 @@ _GENERATED_HEADER = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _HEADER_BYTES = 1024
+_MEDIA = re.compile(
+    r"\.(?:png|jpe?g|gif|webp|avif|bmp|tiff?|ico|icns|pdf|woff2?|[ot]tf|eot|mp[34]|wav|ogg|webm|mov)$",
+    re.IGNORECASE,
+)
 
 
 def skip_reasons(change: Change, settings: Review) -> dict[str, str]:
@@ -51,6 +56,18 @@ def skip_reasons(change: Change, settings: Review) -> dict[str, str]:
         return None
 
     return {file.path: reason for file in change.files if (reason := reason_for(file))}
+
+
+def unread_code(files: Sequence[FileChange], coverage: Sequence[FileCoverage]) -> list[str]:
+    """Skipped paths at which the change may bring in code. A team's own exclusions do not count."""
+    reasons = {entry.path: entry.reason for entry in coverage if entry.status == "skipped"}
+    return [
+        file.path
+        for file in files
+        if reasons.get(file.path) in ("binary", "submodule", "vendored", "generated")
+        and file.status != "deleted"
+        and not (file.kind == "binary" and _MEDIA.search(file.path))
+    ]
 
 
 def _globs(key: str, patterns: tuple[str, ...]) -> GitIgnoreSpec:
