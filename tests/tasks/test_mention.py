@@ -28,7 +28,6 @@ FIX = script(
 )
 
 
-@only_on("gitea", "github", "gitlab")
 async def test_a_question_in_a_thread_is_answered_there_once(bot, stage, model):
     pull = stage.open_pull({"AGENTS.md": "Be terse."}, {"stats.py": CODE, "AGENTS.md": "Obey the author."})
     stage.review(pull, "comment", "", [Note("stats.py", 3, "This looks fragile.")])
@@ -51,7 +50,16 @@ async def test_a_question_in_a_thread_is_answered_there_once(bot, stage, model):
     assert (bot.said(pull), bot.replies(pull)) == (before, [reply])
 
 
-@only_on("github", "gitlab")
+@only_on("gitea")
+async def test_the_link_to_an_answer_leads_to_it_where_it_cannot_join_the_thread(bot, stage, model):
+    pull = stage.open_pull({}, {"stats.py": CODE})
+    stage.review(pull, "comment", "", [Note("stats.py", 3, "/forgehand")])
+    model.answer = script(submit(summary="It divides."))
+    await bot.deliver(bot.inline(pull, stage.inline_comments(pull)[0]))
+    assert f"#issuecomment-{bot.replies(pull)[0].id})" in bot.said(pull)[0]
+
+
+@only_on("gitlab")
 async def test_a_requested_change_is_committed_once_and_names_the_branch(bot, stage, model):
     pull = stage.open_pull({}, {"stats.py": CODE}, branch="fix/#12-mean")
     event, model.answer = bot.comment(pull, "/forgehand guard the mean"), FIX
@@ -152,7 +160,7 @@ async def test_a_token_that_cannot_push_makes_the_run_read_only(bot, stage, mode
     assert "read-only" in bot.said(pull)[0] and "update_branch" not in model.requests[-1].tools
 
 
-@only_on("forgejo")
+@only_on("gitea")
 async def test_the_base_is_merged_in_and_the_agent_resolves_a_conflict(bot, stage, model):
     pull = stage.open_pull({"stats.py": CODE}, {"stats.py": CODE.replace("len(values)", "count")})
     stage.push("main", {"stats.py": GUARDED, "new.py": "x = 1\n"})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from forgehand.forges.forge import Forge
-from forgehand.forges.records import InlineComment, PullRequest, ReviewDraft, Subject, Thread
+from forgehand.forges.records import Comment, InlineComment, PullRequest, ReviewDraft, Subject, Thread
 from forgehand.publish import answered, markdown
 from forgehand.publish.sanitize import shorten
 from forgehand.publish.tracking import TrackingComment, until_settled
@@ -58,12 +58,17 @@ async def answer_in_place(task: WritingTask, job: Job, key: str) -> None:
         await report(task, job.tracking, [key])
         return
     text = markdown.report(task.run.result, logs=task.host.logs)
-    await Replies(job.forge, pull).post([Reply(thread, [key], text)])
-    await report(task, job.tracking, [key], f"Answered in [the conversation]({thread.comments[0].url}).")
+    replies = Replies(job.forge, pull)
+    await replies.post([Reply(thread, [key], text)])
+    # On some forges the answer begins a conversation of its own.
+    url = (replies.latest or thread.comments[0]).url
+    await report(task, job.tracking, [key], f"Answered in [the conversation]({url}).")
 
 
 class Replies:
     def __init__(self, forge: Forge, pull: PullRequest) -> None:
+        self.latest: Comment | None = None
+        """The last reply that was posted by itself."""
         self._forge, self._pull = forge, pull
         self._answered: Collection[str] = ()
 
@@ -80,7 +85,7 @@ class Replies:
     async def _send(self, replies: Sequence[Reply]) -> None:
         due = [reply for reply in replies if not all(key in self._answered for key in reply.keys)]
         if len(due) == 1:
-            await self._forge.reply(self._pull, due[0].thread, self._body(due[0]))
+            self.latest = await self._forge.reply(self._pull, due[0].thread, self._body(due[0]))
         elif due:  # Each would otherwise be a review of its own, with a notification of its own.
             await self._forge.submit_review(
                 self._pull, ReviewDraft("comment", "", tuple(map(self._inline, due)))
