@@ -56,7 +56,8 @@ def _pull(payload: Payload, action: str) -> Event | None:
     if action != "edited" or payload.get("pull_request.draft", bool):
         return None
     old_title = payload.text("changes.title.from")
-    if not old_title and payload.get("changes", dict):
+    changes = payload.get("changes", dict)
+    if changes and not old_title:
         return None
     # A draft is a title with a prefix. A server may have its own, and Actions does not say what was edited.
     ready = _event(payload, "pull_request", "ready", permissions_of="pull_request")
