@@ -1,6 +1,7 @@
 """The shipped forge, against a real Gitea and real git."""
 
 import json
+import re
 import subprocess
 
 import httpx2
@@ -9,6 +10,7 @@ import pytest
 from forgehand.lab.api.forge import Forge
 from forgehand.lab.worker.dispatch import Dispatcher
 from forgehand.lab.worker.serving import serve
+from tests.support.lab import ROOT
 
 BASE, CHANGE = {"a.py": "x = 1\n", "old.py": "pass\n"}, {"a.py": "x = 2\n", "old.py": None}
 REVIEW = {
@@ -102,3 +104,19 @@ def test_a_push_shows_to_the_verifiers_and_in_a_new_pull_request(forge, tmp_path
         assert api.post("/pulls/2/reviews", json={"event": "APPROVED"}).status_code == 422
         assert api.post("/pulls/1/reviews", json={"comments": [3]}).status_code == 422
         assert api.get("/contents/a.py?ref=--help").status_code == 404
+
+
+async def test_the_manuals_evaluation_passes_an_agent_that_reads_and_comments(lab, model):
+    lab.using(model).write(
+        "",
+        """
+        api = f"{os.environ['GITEA_URL']}/api/v1/repos/{os.environ['REPOSITORY']}"
+        diff = urllib.request.urlopen(f"{api}/pulls/1.diff").read().decode()
+        post(f"{api}/issues/1/comments", {"body": diff.splitlines()[-1]})
+        """,
+    )
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/lab.md").read_text(), re.S)
+    (lab.folder / "evaluations.py").write_text(code)
+    report = await lab.run(trials=1)
+    assert report.outcome == "pass", lab.raw
+    assert "+LIMIT = " in report.trials[0].checks[0].evidence[0].excerpt
