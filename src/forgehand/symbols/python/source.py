@@ -3,6 +3,7 @@
 import ast
 import warnings
 from collections.abc import Collection, Iterator
+from threading import Lock
 
 from forgehand.symbols.edits import touches
 from forgehand.symbols.python.skeleton import lines_holding, skeleton
@@ -10,6 +11,8 @@ from forgehand.symbols.python.skeleton import lines_holding, skeleton
 _FILENAME = "<reviewed code>"
 # `catch_warnings` would be tidier, but is not safe across threads.
 warnings.filterwarnings("ignore", module=_FILENAME)
+# Some releases of Python count a tree's depth in one place for all threads, and fail if two build at once.
+_building = Lock()
 
 
 def compile_only(text: str) -> None:
@@ -19,7 +22,8 @@ def compile_only(text: str) -> None:
 def parse(text: str) -> ast.Module:
     """An empty module if this Python cannot read the text."""
     try:
-        return ast.parse(text, _FILENAME)
+        with _building:
+            return ast.parse(text, _FILENAME)
     except (SyntaxError, RecursionError, MemoryError, ValueError):
         return ast.Module([], [])
 
