@@ -37,6 +37,7 @@ def call_aside(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -
 def _serve() -> None:
     gc.set_threshold(200_000)
     function, args, kwargs = pickle.load(sys.stdin.buffer)
+    answer: tuple[object, tuple[str, str] | None]
     try:
         answer = (function(*args, **kwargs), None)
     except ForgehandError as error:

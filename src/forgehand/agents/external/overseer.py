@@ -19,7 +19,7 @@ from forgehand.failures import ForgehandError
 from forgehand.gateway import Call, Upstream
 from forgehand.gateway.call import Part, text_of
 from forgehand.gateway.relay import size_of
-from forgehand.models.budget import Budget
+from forgehand.models.budget import Budget, LimitError
 from forgehand.models.chain import Chain
 
 _PREFIX = re.compile(rf"(?:mcp[\W_]+)?{SERVER_NAME}[\W_]+(?:mcp_+)?")
@@ -99,7 +99,7 @@ class Overseer:
         self.limit = self.limit or self._budget.near_limit(self, self._chain.current, size_of(call))
         if not self.limit and self._turns >= self._max_turns:
             message = f"The model used all {self._max_turns} turns of `limits.max_turns`."
-            self.limit = ForgehandError("turn_limit", f"{message} {self._budget.spend_so_far}")
+            self.limit = LimitError("turn_limit", message, self._budget)
         if not self.limit:
             return call
         self._closing_calls += 1
