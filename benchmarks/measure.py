@@ -25,7 +25,13 @@ class Measured:
 def measure(command, env, cwd=None):
     """Through GNU time, as a child of this process would count this process's memory as its own."""
     with tempfile.NamedTemporaryFile("r") as report:
-        timed = ["/usr/bin/time", "--quiet", "--format=%U %S %M", f"--output={report.name}", *map(str, command)]
+        timed = [
+            "/usr/bin/time",
+            "--quiet",
+            "--format=%U %S %M",
+            f"--output={report.name}",
+            *map(str, command),
+        ]
         started = time.perf_counter()
         done = subprocess.run(timed, env=env, cwd=cwd, capture_output=True, text=True, check=False)
         wall = time.perf_counter() - started

@@ -50,7 +50,9 @@ class Bench:
 
     def push(self, revision, branch):
         header = f"http.extraHeader=Authorization: {basic_authorization('owner', self.stage.server.tokens['owner'])}"
-        self.repo.git("-c", header, "push", "--force", f"{self.stage.repo.url}.git", f"{revision}:refs/heads/{branch}")
+        self.repo.git(
+            "-c", header, "push", "--force", f"{self.stage.repo.url}.git", f"{revision}:refs/heads/{branch}"
+        )
         tip = self.repo.git("rev-parse", revision)
         eventually(lambda: self.stage.head(branch) == tip, "the push")
 
@@ -64,7 +66,9 @@ class Bench:
     def forgehand(self, pull):
         """Always with empty caches, as on a fresh CI runner."""
         env = self.stage.env | self.model.env | {"FORGEHAND_HOME": tempfile.mkdtemp(dir=self.scratch)}
-        return self.run(pull, [[BIN / "forgehand", "review", self.stage.url(pull), "--post", "--model", MODEL]], env)
+        return self.run(
+            pull, [[BIN / "forgehand", "review", self.stage.url(pull), "--post", "--model", MODEL]], env
+        )
 
     def peer(self, pull, venv, commands):
         [tokenizers] = venv.glob("lib/python3*/site-packages/litellm/litellm_core_utils/tokenizers")
@@ -80,7 +84,9 @@ class Bench:
             "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
             "TIKTOKEN_CACHE_DIR": str(tokenizers),
         }
-        return self.run(pull, [[venv / "bin/pr-agent", "--pr_url", self.stage.url(pull), *c] for c in commands], env)
+        return self.run(
+            pull, [[venv / "bin/pr-agent", "--pr_url", self.stage.url(pull), *c] for c in commands], env
+        )
 
     def run(self, pull, commands, env):
         self.model.requests.clear()
@@ -111,7 +117,9 @@ class Bench:
         rows["unchanged"] = self.forgehand(pull)
         assert list(map(len, before)) == [len(self.stage.comments(pull)), len(self.stage.reviews(pull))]
         path = sorted(self.added, key=lambda path: len(self.added[path]))[len(self.added) // 2]
-        self.stage.push(f"change-{self.branches}", {path: (self.repo.path / path).read_text() + "PUSHED = True\n"})
+        self.stage.push(
+            f"change-{self.branches}", {path: (self.repo.path / path).read_text() + "PUSHED = True\n"}
+        )
         rows["after a push to one file"] = self.forgehand(pull)
         return rows
 
@@ -139,10 +147,17 @@ def main():
                     samples["forgehand"].append(bench.forgehand(bench.new_pull()))
                     for name, commands in PEER_COMMANDS[speed].items():
                         samples[name].append(bench.peer(bench.new_pull(), venv, commands))
-                medians = {name: map(statistics.median, zip(*rows, strict=True)) for name, rows in samples.items()}
-                print_table([f"{speed} model", *COLUMNS], [[name, *formatted(row)] for name, row in medians.items()])
+                medians = {
+                    name: map(statistics.median, zip(*rows, strict=True)) for name, rows in samples.items()
+                }
+                print_table(
+                    [f"{speed} model", *COLUMNS], [[name, *formatted(row)] for name, row in medians.items()]
+                )
             model.latency = instant
-            print_table(["forgehand again", *COLUMNS], [[name, *formatted(row)] for name, row in bench.again().items()])
+            print_table(
+                ["forgehand again", *COLUMNS],
+                [[name, *formatted(row)] for name, row in bench.again().items()],
+            )
 
 
 if __name__ == "__main__":

@@ -24,9 +24,20 @@ def repository(size):
     repo = Repo(path)
     for version in versions:
         release = CACHE / "releases" / f"{package}-{version}"
-        uv("pip", "install", "--no-deps", "--python", sys.executable, "--target", release, f"{package}=={version}")
+        uv(
+            "pip",
+            "install",
+            "--no-deps",
+            "--python",
+            sys.executable,
+            "--target",
+            release,
+            f"{package}=={version}",
+        )
         shutil.rmtree(path / package, ignore_errors=True)
-        repo.write({str(file.relative_to(release)): file.read_bytes() for file in (release / package).rglob("*.py")})
+        repo.write(
+            {str(file.relative_to(release)): file.read_bytes() for file in (release / package).rglob("*.py")}
+        )
         if version == versions[-1]:
             repo.branch("change")
         repo.commit(f"Release {package} {version}")

@@ -25,7 +25,9 @@ def lines_sent(requests):
 
 class Script:
     def __init__(self, added):
-        distinctive = {path: max(lines.items(), key=lambda line: len(line[1])) for path, lines in added.items()}
+        distinctive = {
+            path: max(lines.items(), key=lambda line: len(line[1])) for path, lines in added.items()
+        }
         largest = sorted(added, key=lambda path: -len(added[path]))[:FINDINGS]
         self.faults = [(path, *distinctive[path]) for path in largest]
 
@@ -35,11 +37,15 @@ class Script:
         if request.tools:
             if "findings" not in request.tools["submit"]["properties"]:
                 return submit(summary=SUMMARY)
-            return submit(summary=f"{SUMMARY[:-1]} ({len(request.text)}).", findings=[_finding(*f) for f in seen])
+            return submit(
+                summary=f"{SUMMARY[:-1]} ({len(request.text)}).", findings=[_finding(*f) for f in seen]
+            )
         system = request.body["messages"][0]["content"]
         if "PRCodeSuggestionsFeedback" in system:
             asked = re.findall(r"^suggestion \d+: .*'relevant_file': '([^']+)'", request.text, re.MULTILINE)
-            return _yaml({"code_suggestions": [_score(*f) for path in asked for f in self.faults if f[0] == path]})
+            return _yaml(
+                {"code_suggestions": [_score(*f) for path in asked for f in self.faults if f[0] == path]}
+            )
         if "PRCodeSuggestions" in system:
             return _yaml({"code_suggestions": [_suggestion(*fault) for fault in seen]})
         review = {"estimated_effort_to_review_[1-5]": 2, "relevant_tests": "No", "security_concerns": "No"}
@@ -51,19 +57,43 @@ def _yaml(document):
 
 
 def _finding(path, line, code):
-    judgement = {"severity": "major", "category": "correctness", "confidence": 0.9, "title": TITLE, "body": BODY}
+    judgement = {
+        "severity": "major",
+        "category": "correctness",
+        "confidence": 0.9,
+        "title": TITLE,
+        "body": BODY,
+    }
     return {"path": path, "line": line, "quote": code, "suggestion": f"{code}  # guarded", **judgement}
 
 
 def _issue(path, line, code):
-    return {"relevant_file": path, "issue_header": TITLE, "issue_content": BODY, "start_line": line, "end_line": line}
+    return {
+        "relevant_file": path,
+        "issue_header": TITLE,
+        "issue_content": BODY,
+        "start_line": line,
+        "end_line": line,
+    }
 
 
 def _suggestion(path, line, code):
     texts = {"suggestion_content": BODY, "one_sentence_summary": TITLE, "label": "possible issue"}
-    return {"relevant_file": path, "language": "python", "existing_code": code, "improved_code": f"{code}  # guarded", **texts}
+    return {
+        "relevant_file": path,
+        "language": "python",
+        "existing_code": code,
+        "improved_code": f"{code}  # guarded",
+        **texts,
+    }
 
 
 def _score(path, line, code):
     lines = {"relevant_lines_start": line, "relevant_lines_end": line}
-    return {"suggestion_summary": TITLE, "relevant_file": path, "suggestion_score": 8, "why": "It can fail.", **lines}
+    return {
+        "suggestion_summary": TITLE,
+        "relevant_file": path,
+        "suggestion_score": 8,
+        "why": "It can fail.",
+        **lines,
+    }
