@@ -318,6 +318,17 @@ async def test_only_checks_that_still_fail_are_listed_however_many_there_are(sta
     assert "3 tests failed" in failed["first"].log_tail
 
 
+async def test_checks_are_running_until_the_last_has_ended(stage, forge):
+    sha = stage.head("main")
+    assert await forge.check_progress(sha) == "none"
+    stage.set_check(sha, "lint", "failed")
+    stage.set_check(sha, "tests", "started", passed=None)
+    assert await forge.check_progress(sha) == "running"
+    assert [check.name for check in await forge.failed_checks(sha)] == ["lint"]
+    stage.set_check(sha, "tests", "fine", passed=True)
+    assert await forge.check_progress(sha) == "finished"
+
+
 async def test_a_small_review_takes_at_most_twelve_requests(stage, forge):
     subject = stage.open_pull(BASE, HEAD)
     await forge.login()

@@ -105,7 +105,8 @@ class GiteaStage(Stage):
 
     def set_check(self, sha, name, description, *, passed=False):
         status = {"context": name, "description": description, "target_url": f"{self.repo.url}/actions"}
-        self.api("POST", f"/statuses/{sha}", status | {"state": "success" if passed else "failure"})
+        state = {True: "success", False: "failure", None: "pending"}[passed]
+        self.api("POST", f"/statuses/{sha}", status | {"state": state})
 
     def url(self, subject):
         return f"{self.repo.url}/{'pulls' if subject.is_pull else 'issues'}/{subject.number}"

@@ -157,7 +157,8 @@ class Stage(ABC):
     def label(self, subject: Subject, name: str) -> None: ...
 
     @abstractmethod
-    def set_check(self, sha: str, name: str, description: str, *, passed: bool = False) -> None: ...
+    def set_check(self, sha: str, name: str, description: str, *, passed: bool | None = False) -> None:
+        """With `passed` None, it is still running."""
 
     @abstractmethod
     def url(self, subject: Subject) -> str:

@@ -90,7 +90,7 @@ async def test_running_checks_leave_the_run_waiting(remote, stage, issue, model,
     watch = ci.watch
 
     async def with_ci(forge, sha, settings):
-        stage.api("POST", f"/statuses/{sha}", {"context": "tests", "state": "pending"})
+        stage.set_check(sha, "tests", "", passed=None)
         return await watch(forge, sha, settings)
 
     with monkeypatch.context() as patch:

@@ -7,6 +7,7 @@ from forgehand.forges.issues import Tracker
 from forgehand.forges.records import (
     Access,
     Capabilities,
+    CheckProgress,
     Comment,
     FailedCheck,
     Feedback,
@@ -94,6 +95,9 @@ class Authoring(Protocol):
         """The open pull request from this branch of the repository itself."""
 
     async def open_pull(self, head_branch: str, base_branch: str, title: str, body: str) -> PullRequest: ...
+
+    async def check_progress(self, sha: str) -> CheckProgress:
+        """Of all the commit's checks together, whether they pass or fail."""
 
     async def failed_checks(self, sha: str) -> Sequence[FailedCheck]: ...
 

@@ -1,5 +1,6 @@
 """What forges hold, in words that fit all of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import quote
@@ -155,6 +156,16 @@ class RepoInfo:
     default_branch: str
     can_push: bool | None
     """Whether this token may, where the forge says."""
+
+
+CheckProgress = Literal["none", "running", "finished"]
+
+
+def progress_of(unfinished: Sequence[bool]) -> CheckProgress:
+    """From whether each of a commit's checks has yet to finish."""
+    if not unfinished:
+        return "none"
+    return "running" if any(unfinished) else "finished"
 
 
 @dataclass(frozen=True, slots=True)

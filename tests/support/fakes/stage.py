@@ -53,7 +53,7 @@ class Check:
     id: int
     name: str
     description: str
-    passed: bool
+    passed: bool | None
     log: str | None
     """Only a job of the forge's own CI has one."""
 

@@ -98,6 +98,9 @@ def membership(hub, request):
     return Response(200, {"state": "active"})
 
 
+_STATES = {True: "success", False: "failure"}
+
+
 def _checks(hub, request, *, jobs):
     return [c for c in hub.checks.get(request.args["ref"], {}).values() if (c.log is not None) == jobs]
 
@@ -114,8 +117,8 @@ def check_runs(hub, request):
         {
             "id": check.id,
             "name": check.name,
-            "status": "completed",
-            "conclusion": "success" if check.passed else "failure",
+            "status": "in_progress" if check.passed is None else "completed",
+            "conclusion": _STATES.get(check.passed),
             "html_url": f"{hub.repo.url}/actions/runs/1/job/{check.id}",
             "app": {"slug": "github-actions"},
             "output": {"title": check.description},
@@ -128,7 +131,7 @@ def check_runs(hub, request):
 @route(f"GET {REPO}/commits/{{ref}}/status", needs="statuses:read")
 def status(hub, request):
     statuses = [
-        {"context": c.name, "description": c.description, "state": "success" if c.passed else "failure"}
+        {"context": c.name, "description": c.description, "state": _STATES.get(c.passed, "pending")}
         for c in _checks(hub, request, jobs=False)
     ]
     return _wrapped(hub, request, "statuses", statuses)

@@ -77,7 +77,7 @@ def statuses(lab, request):
         {
             "id": check.id,
             "name": check.name,
-            "status": "success" if check.passed else "failed",
+            "status": {True: "success", False: "failed", None: "running"}[check.passed],
             "description": check.description or None,
             "allow_failure": False,
             "target_url": None,

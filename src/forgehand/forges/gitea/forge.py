@@ -18,6 +18,7 @@ from forgehand.forges.http import Api, ForgeError
 from forgehand.forges.markup import LOG_BYTES, RENDERED, basic_authorization, log_tail
 from forgehand.forges.records import (
     Capabilities,
+    CheckProgress,
     Comment,
     FailedCheck,
     Issue,
@@ -25,6 +26,7 @@ from forgehand.forges.records import (
     Repo,
     RepoInfo,
     Subject,
+    progress_of,
 )
 
 _PAGE = {"limit": 50}
@@ -134,13 +136,17 @@ class Gitea(Reviews, Issues, Permissions):
         wanted = {"head": head_branch, "base": base_branch, "title": title, "body": body}
         return translate.pull(await self._api.call("POST", f"{self._root}/pulls", wanted, needs=WRITE_CODE))
 
+    async def check_progress(self, sha: str) -> CheckProgress:
+        return progress_of([status["status"] == "pending" for status in await self._statuses(sha)])
+
     async def failed_checks(self, sha: str) -> Sequence[FailedCheck]:
+        failed = [status for status in await self._statuses(sha) if status["status"] in ("failure", "error")]
+        return await asyncio.gather(*map(self._failure, failed))
+
+    async def _statuses(self, sha: str) -> Sequence[Any]:
         # The combined state is no shortcut: it covers one page.
         path = f"{self._root}/commits/{quote(sha, safe='')}/status"
-        statuses = await self._api.pages(path, needs=READ_CODE, params=_PAGE | {"page": 1}, key="statuses")
-        return await asyncio.gather(
-            *(self._failure(s) for s in statuses if s["status"] in ("failure", "error"))
-        )
+        return await self._api.pages(path, needs=READ_CODE, params=_PAGE | {"page": 1}, key="statuses")
 
     async def _failure(self, status: Any) -> FailedCheck:
         url = urljoin(self.repo.server, status["target_url"]) if status["target_url"] else ""

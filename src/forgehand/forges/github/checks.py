@@ -1,4 +1,4 @@
-"""Failed check runs and commit statuses, with the end of each Actions job's log."""
+"""Check runs and commit statuses, with the end of each failed Actions job's log."""
 
 import asyncio
 import re
@@ -7,21 +7,21 @@ from urllib.parse import quote
 
 from forgehand.forges.http import Api, ForgeError
 from forgehand.forges.markup import LOG_BYTES, log_tail
-from forgehand.forges.records import FailedCheck
+from forgehand.forges.records import CheckProgress, FailedCheck, progress_of
 from forgehand.vcs.change import decode
 
 _TIMESTAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.M)
 _PAGE = {"per_page": 100}
 
 
+async def progress(api: Api, repo_path: str, sha: str) -> CheckProgress:
+    runs, statuses = await _runs_and_statuses(api, repo_path, sha)
+    unfinished = [run["status"] != "completed" for run in runs]
+    return progress_of(unfinished + [status["state"] == "pending" for status in statuses])
+
+
 async def failed_checks(api: Api, repo_path: str, sha: str) -> list[FailedCheck]:
-    commit = f"{repo_path}/commits/{quote(sha, safe='')}"
-    runs = await api.pages(
-        f"{commit}/check-runs", needs="the `checks: read` permission", params=_PAGE, key="check_runs"
-    )
-    statuses = await api.pages(
-        f"{commit}/status", needs="the `statuses: read` permission", params=_PAGE, key="statuses"
-    )
+    runs, statuses = await _runs_and_statuses(api, repo_path, sha)
     failed = [run for run in runs if run["conclusion"] in ("failure", "timed_out")]
     logs = await asyncio.gather(*(_log(api, repo_path, run) for run in failed))
     return [
@@ -32,6 +32,17 @@ async def failed_checks(api: Api, repo_path: str, sha: str) -> list[FailedCheck]
         for status in statuses
         if status["state"] in ("failure", "error")
     ]
+
+
+async def _runs_and_statuses(api: Api, repo_path: str, sha: str) -> tuple[list[Any], list[Any]]:
+    commit = f"{repo_path}/commits/{quote(sha, safe='')}"
+    runs = await api.pages(
+        f"{commit}/check-runs", needs="the `checks: read` permission", params=_PAGE, key="check_runs"
+    )
+    statuses = await api.pages(
+        f"{commit}/status", needs="the `statuses: read` permission", params=_PAGE, key="statuses"
+    )
+    return runs, statuses
 
 
 async def _log(api: Api, repo_path: str, run: Any) -> str:

@@ -27,6 +27,7 @@ from forgehand.forges.records import (
     Access,
     Association,
     Capabilities,
+    CheckProgress,
     Comment,
     FailedCheck,
     Feedback,
@@ -221,6 +222,9 @@ class GitHub(Issues):
                 )
             raise
         return translate.pull(document)
+
+    async def check_progress(self, sha: str) -> CheckProgress:
+        return await checks.progress(self._api, self._path, sha)
 
     async def failed_checks(self, sha: str) -> Sequence[FailedCheck]:
         return await checks.failed_checks(self._api, self._path, sha)

@@ -16,6 +16,7 @@ from forgehand.forges.markup import RENDERED, basic_authorization
 from forgehand.forges.records import (
     Access,
     Capabilities,
+    CheckProgress,
     Comment,
     FailedCheck,
     Feedback,
@@ -184,6 +185,9 @@ class GitLab(Issues):
         request = {"source_branch": head_branch, "target_branch": base_branch}
         opened = await self._project.post("merge_requests", {**request, "title": title, "description": body})
         return await self.pull(opened["iid"])
+
+    async def check_progress(self, sha: str) -> CheckProgress:
+        return await checks.progress(self._project, sha)
 
     async def failed_checks(self, sha: str) -> Sequence[FailedCheck]:
         return await checks.failed_checks(self._project, sha)
