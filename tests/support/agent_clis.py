@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -45,3 +46,10 @@ def path_with(command: str) -> str:
             subprocess.run(install, env=os.environ | {"PATH": path}, check=True, stdout=subprocess.DEVNULL)
             link.symlink_to(next((prefix / "node_modules").glob(glob)))
     return path
+
+
+def small_agent_settings():
+    """The `agent` settings that start small_agent.py."""
+    script = Path(__file__).with_name("small_agent.py").read_text()
+    command = f'{Path(sys.executable).resolve()} "$HOME/agent.py"'
+    return {"kind": "command", "command": command, "files": {"agent.py": script}}

@@ -37,6 +37,8 @@ class Brief(Generic[Submission]):
     """Turns a prose reply into a submission where its meaning is plain, in place of a repair."""
     admits: Callable[[str], bool] = lambda name: True
     """Which of the operator's further tools, `fetch` and those of MCP servers, may join `tools`."""
+    denial: Callable[[str], str | None] = lambda name: None
+    """What to say to a call of a tool that is withheld on purpose."""
 
 
 @dataclass(frozen=True, slots=True)

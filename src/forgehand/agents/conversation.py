@@ -41,7 +41,7 @@ class Conversation(Generic[Submission]):
         self._answer_refused = False
         """Once it is, prose such as "all good now" is about the repair, and would hide that answer."""
         self._limit: ForgehandError | None = None
-        self._toolbox = Toolbox(brief.tools, budget, redact)
+        self._toolbox = Toolbox(brief.tools, budget, redact, brief.denial)
         self._submit = self._define(SUBMIT, phrase("submit_description"), brief.submission)
         tools = [self._define(tool.name, tool.description, tool.arguments) for tool in brief.tools]
         rules = phrase("turns", turns=max_turns) if tools else phrase("finish")

@@ -14,12 +14,19 @@ from forgehand.models.budget import Budget
 
 
 class Toolbox:
-    def __init__(self, tools: Sequence[Tool[Any]], budget: Budget, redact: Callable[[str], str]) -> None:
+    def __init__(
+        self,
+        tools: Sequence[Tool[Any]],
+        budget: Budget,
+        redact: Callable[[str], str],
+        denial: Callable[[str], str | None],
+    ) -> None:
         self.idle_turns = 0
         """How many turns in a row have only repeated earlier calls, with the same results."""
         self._tools = {tool.name: tool for tool in tools}
         self._budget = budget
         self._redact = redact
+        self._denial = denial
         self._earlier: dict[str, Result] = {}
 
     async def run_turn(self, calls: Sequence[Call]) -> list[Result]:
@@ -40,7 +47,8 @@ class Toolbox:
     async def _run(self, call: Call) -> str:
         tool = self._tools.get(call.name)
         if tool is None:
-            return phrase("unknown_tool", name=call.name, tools=", ".join([*self._tools, SUBMIT]))
+            offered = ", ".join([*self._tools, SUBMIT])
+            return self._denial(call.name) or phrase("unknown_tool", name=call.name, tools=offered)
         try:
             async with asyncio.timeout(self._budget.working_seconds):
                 return await tool.run(parse(call, tool.arguments)) or phrase("empty_result")

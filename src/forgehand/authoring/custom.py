@@ -44,7 +44,7 @@ async def run_mode(bench: Bench, keyword: str, plugin: Plugin, request: Request)
     mode = plugin.mode
     submission = Proposal if mode.write else Reply
     if mode.output is not None:
-        submission = create_model("Output", __base__=submission, output=(_fitting(mode.output), ...))
+        submission = create_model("Output", __base__=submission, output=(fitting(mode.output), ...))
     assignment = Assignment(
         keyword,
         mode.instructions,
@@ -59,7 +59,7 @@ async def run_mode(bench: Bench, keyword: str, plugin: Plugin, request: Request)
     return Proposal(**fields), fields.get("output")
 
 
-def _fitting(schema: dict[str, Any]) -> Any:
+def fitting(schema: dict[str, Any]) -> Any:
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
 

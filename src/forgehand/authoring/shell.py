@@ -1,6 +1,6 @@
 """A run's sandbox, which is opened only when something needs it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 
 from forgehand.config.schema import Settings
@@ -33,11 +33,15 @@ class Shell:
         if self._settings.sandbox.setup:
             await self._opened()
 
-    async def run(self, command: str) -> Outcome:
+    async def run(
+        self, command: str, *, env: Mapping[str, str] | None = None, writable: bool = True
+    ) -> Outcome:
         box = await self._opened()
         if isinstance(box, ForgehandError):
             raise box
-        outcome = await box.run(command, seconds=self._settings.limits.command_seconds)
+        outcome = await box.run(
+            command, seconds=self._settings.limits.command_seconds, env=env, writable=writable
+        )
         return Outcome(outcome.exit_code, mask(outcome.output), outcome.timed_out)
 
     def take_news(self) -> list[str]:

@@ -15,6 +15,7 @@ from forgehand.forges.records import Repo
 from forgehand.tasks.settings import configure, refuse_misnamed_settings
 from forgehand.vcs.central.local import WorkingCopy, is_uncommitted
 from forgehand.vcs.change import Tree
+from forgehand.vcs.checkout import Checkout, find_checkout
 from forgehand.vcs.git import Git
 from forgehand.vcs.local import checkout_root, uncommitted_file
 
@@ -61,3 +62,13 @@ def _assigned(assignment: str) -> Settings:
     for name in reversed(key.split(".")):
         document = f"{{{json.dumps(name)}: {document}}}"
     return read_document(document.encode(), "--set", Settings)
+
+
+def current_checkout() -> Checkout:
+    if checkout := find_checkout(Path.cwd(), os.environ):
+        return checkout
+    raise ForgehandError(
+        "not_a_repository",
+        f"{Path.cwd()} is not in a git work tree.",
+        next_step="Run the command inside a checkout.",
+    )

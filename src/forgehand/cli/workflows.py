@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from forgehand.blocking import entered
-from forgehand.cli.checkout import configure_checkout, flag_layers, origin
+from forgehand.cli.checkout import configure_checkout, current_checkout, flag_layers, origin
 from forgehand.cli.output import write_result
 from forgehand.cli.process import live_progress, load_meanwhile, run_to_end
-from forgehand.cli.writing import _checkout
 from forgehand.config.layers import Configuration
 from forgehand.failures import ForgehandError
 from forgehand.forges.connect import connect
@@ -92,7 +91,7 @@ class WorkflowCommand:
             return Order(
                 **common, words="".join(rest), target=target, on_forge=True, repo=repo, subject=subject
             )
-        checkout = _checkout()
+        checkout = current_checkout()
         if not checkout.history.commit("HEAD"):
             raise ForgehandError(
                 "unknown_revision", "There is no commit to start from.", next_step="Make one."

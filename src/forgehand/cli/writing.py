@@ -4,11 +4,10 @@ import os
 import sys
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from forgehand.authoring.custom import find_mode
-from forgehand.cli.checkout import configure_checkout, flag_layers, origin
+from forgehand.cli.checkout import configure_checkout, current_checkout, flag_layers, origin
 from forgehand.cli.output import write_result
 from forgehand.cli.process import live_progress, load_meanwhile, run_to_end
 from forgehand.config.layers import Configuration
@@ -25,7 +24,6 @@ from forgehand.tasks.implement import implement_unprompted
 from forgehand.tasks.round import round_unprompted
 from forgehand.tasks.settings import configure_remote
 from forgehand.tasks.writing import WritingTask, needed_models
-from forgehand.vcs.checkout import Checkout, find_checkout
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +58,7 @@ class WritingCommand:
 
     async def _ask(self, host: Host, mode: str | None) -> Result:
         checkout, configuration = (
-            _checkout(),
+            current_checkout(),
             await configure_checkout(flag_layers(self.model, self.assignments)),
         )
         custom = (mode, find_mode(mode, configuration.settings)) if mode else None
@@ -75,7 +73,7 @@ class WritingCommand:
 
     async def _in_checkout(self, host: Host) -> Result:
         checkout, configuration = (
-            _checkout(),
+            current_checkout(),
             await configure_checkout(flag_layers(self.model, self.assignments)),
         )
         if not checkout.history.commit("HEAD"):
@@ -133,16 +131,6 @@ async def _perform(
     async with run.guarded(), task.softened(mode):
         await work(task)
     return await run.finish()
-
-
-def _checkout() -> Checkout:
-    if checkout := find_checkout(Path.cwd(), os.environ):
-        return checkout
-    raise ForgehandError(
-        "not_a_repository",
-        f"{Path.cwd()} is not in a git work tree.",
-        next_step="Run the command inside a checkout.",
-    )
 
 
 def _announce(run: Run, models: Sequence[ModelSpec]) -> None:

@@ -34,7 +34,7 @@ def _keywords(modes: dict[str, "CustomMode"]) -> dict[str, "CustomMode"]:
     return {word.lower(): mode for word, mode in modes.items()}
 
 
-def _json_schema(schema: dict[str, Any]) -> dict[str, Any]:
+def valid_schema(schema: dict[str, Any]) -> dict[str, Any]:
     from jsonschema import Draft202012Validator, SchemaError
 
     try:
@@ -57,7 +57,7 @@ class CustomMode(Section):
     tools: Annotated[tuple[ToolName, ...], OneOrMany] | None = Field(
         None, description="Its tools. Unset gives those that read, and with `write` all of them."
     )
-    output: Annotated[dict[str, Any], AfterValidator(_json_schema)] | None = Field(
+    output: Annotated[dict[str, Any], AfterValidator(valid_schema)] | None = Field(
         None, description="A JSON Schema for the data that it returns beside its summary."
     )
     write: bool = Field(False, description="Whether its edits are committed, when a writer starts it.")

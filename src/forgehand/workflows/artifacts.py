@@ -6,7 +6,7 @@ from posixpath import normpath
 
 from pydantic import Field, create_model
 
-from forgehand.authoring.custom import _fitting
+from forgehand.authoring.custom import fitting
 from forgehand.authoring.request import Proposal, Reply
 from forgehand.workflows.definition import Phase
 from forgehand.workflows.machine import Position
@@ -29,7 +29,7 @@ _SUBMISSIONS: dict[str, type[Reply]] = {"intent": Intent, "plan": Plan, "build":
 
 def submission_of(phase: Phase) -> type[Reply]:
     base, schema = _SUBMISSIONS.get(phase.kind, Reply), phase.gate.json_schema
-    return base if schema is None else create_model("Output", __base__=base, output=(_fitting(schema), ...))
+    return base if schema is None else create_model("Output", __base__=base, output=(fitting(schema), ...))
 
 
 def plan_of(position: Position) -> Plan | None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from forgehand.config.custom import _json_schema
+from forgehand.config.custom import valid_schema
 from forgehand.config.fields import AnyCase, ModelName, Section, Texts
 from forgehand.config.workflows import Autonomy
 
@@ -27,7 +27,7 @@ class Tools(Section):
 
 class Gate(Section):
     commands: Texts = ()
-    json_schema: Annotated[dict[str, Any], AfterValidator(_json_schema)] | None = Field(None, alias="schema")
+    json_schema: Annotated[dict[str, Any], AfterValidator(valid_schema)] | None = Field(None, alias="schema")
 
 
 class Phase(Section):

@@ -1,5 +1,6 @@
 """Which tools a phase may use, and what a denial says."""
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import get_args
@@ -10,6 +11,7 @@ from forgehand.workflows.definition import WRITING, Phase
 EDITING = ("write_file", "edit_file", "delete_file")
 KNOWN: tuple[str, ...] = (*get_args(ReadingTool), "run", *EDITING, "delegate", "fetch")
 """An MCP server's tools may reach anything, so a phase has them only if `tools.allow` names them."""
+_MCP_TOOL = re.compile(r"[\w-]{1,64}__[\w-]{1,64}")
 
 
 def denying_key(phase: Phase, tool: str) -> str | None:
@@ -25,7 +27,8 @@ def permits(phase: Phase, tool: str) -> bool:
 
 
 def denial(phase: Phase, tool: str) -> str | None:
-    key = denying_key(phase, tool)
+    """None also for a name that the model made up, which no key could allow."""
+    key = denying_key(phase, tool) if tool in KNOWN or _MCP_TOOL.fullmatch(tool) else None
     return key and f"The phase `{phase.name}` is denied the tool `{tool}`, by `phases.{phase.name}.{key}`."
 
 

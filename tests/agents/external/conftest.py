@@ -1,6 +1,5 @@
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from forgehand.review.plan import Request
 from forgehand.tasks.review import ReviewTask
 from forgehand.vcs.local import local_change
-from tests.support import small_agent
+from tests.support.agent_clis import small_agent_settings
 from tests.support.programs import program
 from tests.support.reviews import AFTER, BEFORE, configuration, host_at
 
@@ -21,13 +20,7 @@ def path():
 
 @pytest.fixture
 def small():
-    """The `agent` settings that start tests/support/small_agent.py."""
-    command = f'{Path(sys.executable).resolve()} "$HOME/agent.py"'
-    return {
-        "kind": "command",
-        "command": command,
-        "files": {"agent.py": Path(small_agent.__file__).read_text()},
-    }
+    return small_agent_settings()
 
 
 @pytest.fixture

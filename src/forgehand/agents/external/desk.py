@@ -33,6 +33,7 @@ class Desk(Generic[Submission]):
     ) -> None:
         self.reporting = {tool.name: tool for tool in self._reporting_tools(brief)}
         self.tools = [*brief.tools, *self.reporting.values()]
+        self.denial = brief.denial
         self.is_done = self.from_prose = False
         self.submission: Submission | None = None
         """Until `is_done`, the latest that met an objection. It stands if no better one comes."""
@@ -40,7 +41,8 @@ class Desk(Generic[Submission]):
         """Set when the agent is to be ended, with the failure if there is one."""
         self._brief, self._redact, self._log = brief, redact, log
         # The agent may have compacted an earlier result away, so a repeated call is answered in full.
-        self._toolbox = Toolbox([replace(tool, repeatable=True) for tool in brief.tools], budget, redact)
+        repeatable = [replace(tool, repeatable=True) for tool in brief.tools]
+        self._toolbox = Toolbox(repeatable, budget, redact, brief.denial)
         self._findings: list[BaseModel] = []
         self._summary: str | None = None
         self._refusals = 0

@@ -44,6 +44,8 @@ class Overseer:
         self._turns = self._closing_calls = 0
         self._dropped: set[str] = set()
         self._plain: dict[str, str] = {}
+        self._denials: dict[str, str] = {}
+        """By call. The model reads them in place of the agent's complaint about an unknown tool."""
 
     async def __call__(self, call: Call) -> ModelResponse:
         if self._desk.is_done or self._desk.ending.done():
@@ -51,6 +53,7 @@ class Overseer:
             self._desk.end()
             return ModelResponse([TextPart(phrase("accepted"))], model_name=self.model)
         self._plain |= _plain_names(call.tools, self._desk.tools)
+        self._denials = self._denials_in(call)
         try:
             shown = self._within_limits(self._as_shown(call))
             response = await self._ask(shown)
@@ -76,6 +79,15 @@ class Overseer:
                 self._dropped.update(long[: len(long) // 2] or long)
                 call = replace(call, parts=tuple(map(self._part_as_shown, call.parts)))
 
+    def _denials_in(self, call: Call) -> dict[str, str]:
+        made = [part for part in call.parts if isinstance(part, ToolCallPart)]
+        return {
+            part.tool_call_id: denial
+            for part in made
+            if part.tool_name.startswith(_WITHHELD)
+            and (denial := self._desk.denial(part.tool_name.removeprefix(_WITHHELD)))
+        }
+
     def _part_as_shown(self, part: Part) -> Part:
         if isinstance(part, ToolCallPart):
             return replace(
@@ -83,6 +95,8 @@ class Overseer:
             )
         if isinstance(part, ToolReturnPart) and part.tool_call_id in self._dropped:
             return replace(part, content=phrase("dropped"))
+        if isinstance(part, ToolReturnPart) and part.tool_call_id in self._denials:
+            return replace(part, content=self._denials[part.tool_call_id])
         return part
 
     def _as_shown(self, call: Call) -> Call:

@@ -1,6 +1,6 @@
 """A phase's own agent and shell, which hold it to its tools."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +14,6 @@ from forgehand.failures import ForgehandError
 from forgehand.models.spec import ModelSpec
 from forgehand.runs.run import Run
 from forgehand.sandbox import Outcome
-from forgehand.secrets.masking import mask
 from forgehand.tasks.host import Host
 from forgehand.workflows import policy
 from forgehand.workflows.definition import Phase
@@ -41,24 +40,28 @@ class PhaseHost(Host):
     async def agent(self, run: Run, models: Sequence[ModelSpec], settings: Settings) -> AsyncIterator[Agent]:
         def record(entry: dict[str, Any]) -> None:
             run.record({"phase": self._phase.name, **entry})
-            is_known = entry["kind"] == "tool_call" and entry.get("tool") in policy.KNOWN
-            if is_known and (denial := policy.denial(self._phase, entry["tool"])):
-                self._note(denial)
 
         async with open_agent(
             models, run.budget, settings, self.env, redact=self.redact, record=record, note=run.note
         ) as agent:
-            yield _Confined(agent, partial(policy.permits, self._phase))
+            yield _Confined(agent, self._phase, self._note)
 
 
 @dataclass(frozen=True, slots=True)
 class _Confined:
     agent: Agent
-    permits: Callable[[str], bool]
+    phase: Phase
+    note: Callable[[str], None]
 
     async def run(self, brief: Brief[Submission]) -> Answer[Submission]:
-        tools = [tool for tool in brief.tools if self.permits(tool.name)]
-        return await self.agent.run(replace(brief, tools=tools, admits=self.permits))
+        permits = partial(policy.permits, self.phase)
+        tools = [tool for tool in brief.tools if permits(tool.name)]
+        return await self.agent.run(replace(brief, tools=tools, admits=permits, denial=self._denial))
+
+    def _denial(self, tool: str) -> str | None:
+        if denial := policy.denial(self.phase, tool):
+            self.note(denial)
+        return denial
 
 
 class PhaseShell(Shell):
@@ -74,13 +77,13 @@ class PhaseShell(Shell):
     def take_news(self) -> list[str]:
         return self._shell.take_news()
 
-    async def run(self, command: str) -> Outcome:
-        box, seconds = await self._shell._opened(), self._shell._settings.limits.command_seconds
-        if isinstance(box, ForgehandError):
-            raise box
-        outcome = await box.run(command, seconds=seconds, env=self._env, writable=not self._denial)
-        output = mask(outcome.output)
-        if self._denial and "read-only file system" in output.lower():
-            self._note(self._denial)
-            output = f"{output.rstrip()}\n{self._denial}"
-        return replace(outcome, output=output)
+    async def run(
+        self, command: str, *, env: Mapping[str, str] | None = None, writable: bool = True
+    ) -> Outcome:
+        outcome = await self._shell.run(
+            command, env={**self._env, **(env or {})}, writable=writable and not self._denial
+        )
+        if not (self._denial and "read-only file system" in outcome.output.lower()):
+            return outcome
+        self._note(self._denial)
+        return replace(outcome, output=f"{outcome.output.rstrip()}\n{self._denial}")
