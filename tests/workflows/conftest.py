@@ -1,14 +1,7 @@
 import pytest
 
-from forgehand.workspace import scanners
 from tests.support.workflows import Flows, phases
 from tests.support.writing import CODE
-
-
-@pytest.fixture(autouse=True)
-def no_scanner(monkeypatch):
-    """It would take seconds for the patch of each run that pauses. The workspace's tests cover it."""
-    monkeypatch.setattr(scanners, "scan", lambda contents, env: [[] for _ in contents])
 
 
 @pytest.fixture

@@ -1,8 +1,12 @@
 """Workflows in a checkout: tools, gates, guards, approvals and limits."""
 
+import json
+
 import pytest
 
 from forgehand.failures import ForgehandError
+from forgehand.workspace import scanners
+from tests.support.agent_clis import small_agent_settings
 from tests.support.model import Reply, submit
 from tests.support.reviews import claim
 from tests.support.workflows import BUILT, PLAN, asked, builds, gate, phases, trail
@@ -11,6 +15,7 @@ from tests.support.writing import CODE, GUARDED, call, told, write
 OWN = ".forgehand/workflows/own.yml"
 BUILD_AND_TEST = "phases: [build, {name: test, on_failure: build, max_retries: 2}, deploy]"
 TEST = "def test_mean():\n    assert mean([]) == 0\n"
+DENIAL = "The phase `plan` is denied the tool `write_file`, by `phases.plan.tools.deny`."
 
 
 async def test_a_plan_cannot_write_by_tool_shell_or_subagent(flows, model, repo):
@@ -26,10 +31,21 @@ async def test_a_plan_cannot_write_by_tool_shell_or_subagent(flows, model, repo)
     by_shell = "The phase `plan` is denied writing files with the tool `run`, by `phases.plan.tools.deny`."
     assert "def mean" in told(plan)[1] and by_shell in told(plan)[1] and by_shell in told(subagent)[1]
     assert by_shell in result.notes
-    assert "The phase `plan` is denied the tool `write_file`, by `phases.plan.tools.deny`." in result.notes
+    assert told(plan)[0] == told(subagent)[0] == DENIAL and DENIAL in result.notes
     assert set(subagent.tools) == set(plan.tools) - {"delegate"} and "write_file" not in plan.tools
     assert "Guard the mean." not in subagent.text and told(plan)[2] == "I could not."
     assert result.usage.model_calls == len(model.requests)
+
+
+@pytest.mark.parametrize("is_external", [False, True])
+async def test_a_denied_tool_is_told_from_a_made_up_one(flows, model, is_external):
+    model.answer = phases(plan=[[write("a", "x"), call("docs__search"), call("made_up"), PLAN]])
+    result = await flows.run("chore", *[f"agent={json.dumps(small_agent_settings())}"] * is_external)
+
+    denied, of_a_server, made_up = told(asked(model, "plan")[-1])
+    assert (denied, result.workflow.state) == (DENIAL, "done")
+    assert "`docs__search`, by `phases.plan.tools.allow`" in of_a_server and "denied" not in made_up
+    assert [note for note in result.notes if "denied" in note] == [denied, of_a_server]
 
 
 async def test_a_model_that_only_summarises_gets_through(flows, model):
@@ -181,3 +197,14 @@ async def test_review_only_reviews_the_checkout(flows, model, repo):
     result = await flows.run("review-only", text="")
     assert (result.status, result.verdict, result.exit_code) == ("complete", "request_changes", 1)
     assert result.workflow.artifacts["review"]["blockers"] == ["stats.py:3: Division by zero"]
+
+
+async def test_a_pause_starts_no_scanner_that_is_turned_off(flows, model, monkeypatch):
+    scans = []
+    monkeypatch.setattr(
+        scanners, "scan", lambda contents, env: scans.append(contents) or [[] for _ in contents]
+    )
+    result = await flows.run("chore", "workflows.autonomy=approve_deploy")
+    assert "or 1" in result.work.patch and not scans
+    await flows.run("chore", "workflows.autonomy=approve_deploy", "permissions.secret_scan=true")
+    assert scans

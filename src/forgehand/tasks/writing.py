@@ -172,7 +172,7 @@ class WritingTask:
             return None
         try:
             self.record(files=tuple(await asyncio.to_thread(bench.workspace.changes)) or self.work.files)
-            patch = await asyncio.to_thread(bench.workspace.patch)
+            patch = await asyncio.to_thread(bench.workspace.patch, scan=self.settings.permissions.secret_scan)
         except ForgehandError as error:
             return self.run.note(f"The edits could not be kept as a patch. {error.message}")
         try:

@@ -46,12 +46,12 @@ class Leaks:
             shown = _masked(listed(places).encode(), chain.from_iterable(found)).decode()
             raise ForgehandError("secret_found", f"The change adds a secret: {shown}.")
 
-    def without_secrets(self, work: Comparison, edits: Sequence[Edit]) -> list[Edit]:
+    def without_secrets(self, work: Comparison, edits: Sequence[Edit], *, scan: bool) -> list[Edit]:
         """New secrets are masked. Where one is encoded or in a name, or is the file, the edit is dropped."""
         edits = [edit for edit in edits if not (edit.is_new and is_credential(edit.path))]
         new = [_new_names(edits), *(edit.content for edit in edits)]
         old = [work.earlier(edit) for edit in edits]
-        if self._scanner_works:
+        if scan and self._scanner_works:
             with suppress(ForgehandError):  # Without a scanner, whatever looks like a secret is masked.
                 self._scan([*new, *old])
         in_names, *found = self._added(new, old)

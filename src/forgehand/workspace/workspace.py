@@ -129,11 +129,11 @@ class Workspace:
             self.repository.move(self._state.floor, self.head)
             self._save(merge=None, written=())
 
-    def patch(self) -> bytes:
+    def patch(self, *, scan: bool = True) -> bytes:
         """All that is not pushed, for `git apply` at `pushed`. It has no new secret or credential file."""
         with self._lock:
             work = self._compare()
-            edits = self._leaks.without_secrets(work, work.read(work.survey().changed))
+            edits = self._leaks.without_secrets(work, work.read(work.survey().changed), scan=scan)
         options = ("-r", "--patch", "--binary", "--full-index", "-M")
         return self.repository.git.run("diff-tree", *options, self.pushed, work.draft(edits), "--")
 
