@@ -11,7 +11,7 @@ from sqlalchemy import delete, select
 
 from forgehand.config.server import Retention
 from forgehand.runs.database import Database
-from forgehand.runs.tables import UNFINISHED, deliveries, runs
+from forgehand.runs.tables import UNFINISHED, deliveries, runs, workflows
 from forgehand.server.queue import delete_runs
 
 _DAY = 86400
@@ -22,6 +22,8 @@ _ROWS_AT_ONCE = 200
 def sweep(database: Database, mirrors: Path, retention: Retention) -> None:
     now = time.time()
     while retention.runs_days and _delete_some_runs(database, now - retention.runs_days * _DAY):
+        time.sleep(0.1)
+    while retention.runs_days and _delete_some_workflows(database, now - retention.runs_days * _DAY):
         time.sleep(0.1)
     while retention.deliveries_days and _delete_some_deliveries(
         database, now - retention.deliveries_days * _DAY
@@ -44,6 +46,20 @@ def _delete_some_runs(database: Database, before: float) -> bool:
         delete_runs(connection, ids)
         connection.execute(delete(deliveries).where(deliveries.c.run_id.in_(ids)))
     return len(ids) == _ROWS_AT_ONCE
+
+
+def _delete_some_workflows(database: Database, before: float) -> bool:
+    """Each lasts as long as the run that started it, or a later one that moved it on."""
+    row, steered = workflows.c, select(runs.c.target).where(runs.c.mode == "workflow")
+    old = select(row.id).where(
+        row.started_at < before,
+        ~select(runs.c.id).where(runs.c.id == row.id).exists(),
+        row.target.not_in(steered),
+        row.pull_request.is_(None) | row.pull_request.not_in(steered),
+    )
+    with database.alone() as connection:
+        done = connection.execute(delete(workflows).where(row.id.in_(old.limit(_ROWS_AT_ONCE))))
+    return done.rowcount == _ROWS_AT_ONCE
 
 
 def _delete_some_deliveries(database: Database, before: float) -> bool:
