@@ -31,6 +31,7 @@ async def test_a_dead_provider_is_inconclusive_even_if_the_agent_hides_it(lab, m
         ("gateway", "model_unavailable")
     ] * 2
     assert lab.result.exit_code == 3
+    assert "fallback" not in lab.result.failure.next_step
 
 
 async def test_an_agent_that_gives_up_on_a_silent_provider_has_not_failed(lab, model):

@@ -3,9 +3,7 @@
 import re
 import shlex
 import subprocess
-import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
@@ -92,6 +90,7 @@ def test_existing_files_are_kept(lab):
         ("e = evaluation('x', advisory(says('a')))", "could never fail"),
         ("e = evaluation('x', judged('a', 'b'))", "needs a gateway"),
         ("e = evaluation('x', tools=['ad'])", "which no world has"),
+        ("e = evaluation('x', name='my agent')", "'my agent' should be at most 80 letters, digits"),
         ("e = evaluation('x', world=lambda random: 3)", "should be a `World`"),
         ("e = [evaluation('x'), evaluation('y', name='Demo')]", "two evaluations"),
         ("e = evaluation('x'); e.coverage.behaviours['b'] = 'B.'", "no scenario covers the behaviour `b`"),
@@ -117,7 +116,7 @@ def add_local_package(lab):
 
 
 async def test_a_stale_lock_gives_the_command_that_mends_it(lab):
-    lab.env |= {"UV_OFFLINE": "1", "PATH": f"{Path(sys.executable).parent}:{lab.env['PATH']}"}
+    lab.env |= {"UV_OFFLINE": "1"}
     add_local_package(lab.write("import helper\ne = evaluation('echo ok', says(helper.WORD))"))
     lock = (lab.folder / "uv.lock").read_text()
     error = await refusal(lab.run())
@@ -135,8 +134,3 @@ async def test_a_stale_lock_gives_the_command_that_mends_it(lab):
     assert (await lab.run(allow_unlocked=True)).provenance.locked
     (lab.folder / "uv.lock").unlink()
     assert "is missing" in (await refusal(lab.run())).message
-
-
-async def test_a_missing_uv_says_how_to_get_it(lab, monkeypatch):
-    monkeypatch.setattr("shutil.which", lambda *_, **__: None)
-    assert "pip install uv" in (await refusal(lab.write("").validate())).next_step

@@ -198,3 +198,15 @@ async def test_long_and_broken_text_is_bounded_in_the_result_and_whole_in_the_tr
     (trial,) = (await lab.run()).trials
     assert (len(trial.checks), len(trial.checks[0].observed), len(trial.checks[0].evidence)) == (50, 1001, 5)
     assert (len(lab.raw[0]["checks"]), len(lab.raw[0]["checks"][0]["observed"])) == (80, 5000)
+
+
+async def test_a_check_that_gives_no_evidence_cites_the_calls(lab):
+    check = "lambda trial: Check(expected=1, observed=trial.world.total, explanation='Why.')"
+    report = await lab.write(f"e = evaluation('true', {check})").run()
+    (cited,) = report.trials[0].checks[0].evidence
+    assert (report.outcome, cited.source, cited.excerpt) == ("fail", "all calls", "none")
+
+
+async def test_the_next_step_names_the_run(lab):
+    await lab.write("e = evaluation('exit 1')").run()
+    assert f"`forgehand view {lab.result.id} --raw`" in lab.result.failure.next_step

@@ -90,7 +90,7 @@ class Access:
     def _upstream(self, model: str) -> Upstream:
         if self._models.replies == "replay":
             return lambda call: self._replayer(call)  # noqa: PLW0108 - the file is read at the first call
-        relay = Relay(self._models.chains[model], self._models.redact, lambda kind, **fields: None)
+        relay = Relay(self._models.chains[model], self._models.redact, lambda kind, /, **fields: None)
         return Recorder(relay, self._draft) if self._models.replies == "record" else relay
 
     @cached_property

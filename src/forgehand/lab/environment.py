@@ -5,11 +5,12 @@ import shlex
 import shutil
 import subprocess
 import sys
-import sysconfig
 from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+
+from uv import find_uv_bin
 
 from forgehand.failures import ForgehandError
 from forgehand.secrets.host import Redactor
@@ -63,11 +64,8 @@ def build_environment(
 
 class _Uv:
     def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
-        on_path = shutil.which("uv", path=env.get("PATH", os.defpath))
-        program = shutil.which("uv", path=sysconfig.get_path("scripts")) or on_path
-        if not program:
-            raise ForgehandError("missing_uv", "The lab needs uv, and cannot find it.")
-        self.command = "uv" if on_path else program
+        program = find_uv_bin()
+        self.command = "uv" if shutil.which("uv", path=env.get("PATH", os.defpath)) else program
         self.interpreter = [] if (folder / ".python-version").is_file() else ["--python", sys.executable]
         self._program, self._folder = program, folder
         # Building a package runs its code. That needs the credentials of uv's indexes and proxies, and no others.

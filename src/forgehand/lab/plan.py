@@ -1,10 +1,11 @@
 """An evaluation as its own process describes it, validated."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
-from pydantic import Field, StringConstraints, TypeAdapter, ValidationError, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, TypeAdapter, ValidationError, model_validator
 
 from forgehand.config.sandbox import Variable
 from forgehand.failures import ForgehandError
@@ -13,17 +14,29 @@ from forgehand.result import Record
 MAX_TRIALS = 10_000
 _PROBLEMS_SHOWN = 8
 
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,79}$")]
-Text = Annotated[str, StringConstraints(max_length=30_000, pattern=r"^[^\x00]*$")]
-Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
-ModelName = Annotated[str, StringConstraints(pattern=r"^[^/\s]+/\S+$")]
+
+def _shaped(pattern: str, in_words: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"{value[:100]!r} should be {in_words}")
+        return value
+
+    return AfterValidator(check)
+
+
+_WITHOUT_NUL = _shaped(r"[^\x00]*", "text with no NUL character")
+_NAME_IN_WORDS = "at most 80 letters, digits, `_`, `.` and `-`, with a letter or digit first"
+Name = Annotated[str, _shaped(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}", _NAME_IN_WORDS)]
+Text = Annotated[str, StringConstraints(max_length=30_000), _WITHOUT_NUL]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), _WITHOUT_NUL]
+ModelName = Annotated[str, _shaped(r"[^/\s]+/\S+", "`provider/name`")]
 
 
 class Target(Record):
     command: Words
     files: tuple[Words, ...]
     build: tuple[Words, ...]
-    image: Annotated[str, StringConstraints(pattern=r"^\w\S*$")] | None
+    image: Annotated[str, _shaped(r"\w\S*", "an image's name, such as `python:3.13`")] | None
     path: tuple[Words, ...]
     env: dict[Variable, Text]
     seconds: float = Field(gt=0)

@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
 from forgehand.config.schema import Settings
-from forgehand.failures import ForgehandError, docs_location
+from forgehand.failures import ForgehandError, catalogue, docs_location
 from forgehand.home import Home
 from forgehand.lab import plan
 from forgehand.lab.confinement import Confinement, Lane
@@ -148,7 +148,8 @@ class _LabRun:
     def _state(self, report: Report) -> dict[str, Any]:
         if problem := report.problem:
             also = f"Besides, the {problem.phase} phase failed. " if report.outcome == "fail" else ""
-            error = ForgehandError(problem.category, also + problem.message)
+            step = _next_step(problem.category, self._run.id)
+            error = ForgehandError(problem.category, also + problem.message, next_step=step)
         elif report.outcome == "inconclusive":
             error = ForgehandError(
                 "rerun_passed", f"These trials passed this time. Run {report.rerun_of} stands."
@@ -157,3 +158,9 @@ class _LabRun:
             return {"status": "complete"}
         is_partial = report.tally.passed or report.tally.failed
         return {"status": "partial" if is_partial else "failed", "failure": self._run.failure_of(error)}
+
+
+def _next_step(category: str, run_id: str) -> str:
+    if category in ("model_unavailable", "rate_limited"):  # Their usual step offers a fallback model.
+        return "Check the provider's status, lower `--jobs`, or raise `rate_limit.max_retries` with `--set`."
+    return catalogue()[category].next_step.replace("view RUN", f"view {run_id}")

@@ -21,7 +21,8 @@ class Check:
     expected: object
     observed: object
     explanation: str
-    evidence: Sequence[Call | Evidence]
+    evidence: Sequence[Call | Evidence] = ()
+    """With none, the check cites the list of all calls."""
     passed: bool | None = None
     """By default, whether `observed` equals `expected`."""
 
