@@ -90,6 +90,8 @@ async def test_each_variant_is_scored_and_an_inconclusive_review_is_no_miss(meas
     assert (noisy.recall.value, noisy.findings_per_clean.value, noisy.recall_change.value) == (0, 1, -1)
     assert (down.recall, down.recall_change, down.inconclusive, down.reviews) == (None, None, 1, 1)
     assert (result.exit_code, result.failure.category) == (3, "benchmark_incomplete")
+    assert "HTTP 500" in result.failure.message
+    assert Benchmark.of(result).problem.phase == "gateway"
     page = to_page(result)
     assert page.count("<circle") == 2 and "<i>" not in page and "mechanical" in page
 
@@ -234,3 +236,17 @@ def test_the_command_shows_the_cost_and_sends_nothing_until_it_is_accepted(cli, 
         ("openai/sharp review.strictness=4", 1),
     ]
     assert "Cost against recall" in (cli.cwd / "out.html").read_text()
+
+    assert cli("lab", "report", "--html", "again.html").code == 0
+    assert (cli.cwd / "again.html").read_text() == (cli.cwd / "out.html").read_text()
+
+
+def test_a_model_with_no_price_is_not_called_free_and_no_model_is(cli, repo, cases, model):
+    (cli.cwd / "cases.json").write_bytes(dump_cases(cases))
+    models = ["--model", "openai/unpriced", "--model", "none"]
+
+    ran = cli("lab", "run", "cases.json", "--repo", repo.path, *models, "--yes", env=model.env)
+
+    assert ["none", "0", "$0.00"] in [line.split() for line in ran.err.splitlines()]
+    assert "Estimated cost: an unknown amount" in ran.err
+    assert "4 of 4 reviews answered, for an unknown amount." in ran.out

@@ -94,12 +94,13 @@ class BenchmarkCommand:
             for q in quotes
         ]
         terminal.table(("Variant", "Tokens in", "Estimate"), rows)
-        total = sum(quote.cost_usd or 0 for quote in quotes)
+        is_priced = all(quote.cost_usd is not None for quote in quotes)
+        total = wording.total(sum(quote.cost_usd or 0 for quote in quotes), is_whole=is_priced)
         terminal.say(
-            f"\nEstimated cost: {money(total)} for {plural(cases * len(quotes), 'review')} with no use of tools. "
+            f"\nEstimated cost: {total} for {plural(cases * len(quotes), 'review')} with no use of tools. "
             f"Each use adds a turn, so it can be several times that. `--max-cost` stops it at {money(self.max_cost)}."
         )
-        if any(quote.cost_usd is None for quote in quotes):
+        if not is_priced:
             terminal.say(
                 "The cap cannot count a model with no price. `limits.max_tokens` holds for each review."
             )
@@ -127,7 +128,7 @@ def _show(result: Result) -> None:
             if figure:
                 terminal.console.print(plain(f"  {name:<25}{figure}"))
     terminal.say("\n".join(["", *wording.cautions(benchmark), ""]))
-    terminal.console.print(plain(f"{benchmark.headline}, for {money(benchmark.spent_usd)}.", "bold"))
+    terminal.console.print(plain(f"{benchmark.headline}, for {wording.spent(benchmark)}.", "bold"))
     if result.failure:
         terminal.failure(result.failure)
     terminal.say(f"Each case: `forgehand view {result.id}`")

@@ -11,6 +11,8 @@ from forgehand.cli.output import write_json
 from forgehand.failures import ForgehandError
 from forgehand.home import Home
 from forgehand.lab.comparison import Policy, compare
+from forgehand.lab.history.page import to_page
+from forgehand.lab.history.records import is_benchmark
 from forgehand.lab.records import Report
 from forgehand.lab.report.html import to_html
 from forgehand.lab.report.junit import to_junit
@@ -50,7 +52,7 @@ def check_writable(*paths: Path | None) -> None:
 
 
 def write_reports(result: Result, junit: Path | None, html: Path | None) -> None:
-    for path, form in ((junit, to_junit), (html, to_html)):
+    for path, form in ((junit, to_junit), (html, to_page if is_benchmark(result) else to_html)):
         if not path:
             continue
         try:

@@ -11,7 +11,6 @@ from forgehand.review.cache import Memory
 from forgehand.review.engine import Engine, checks_only
 from forgehand.review.outcome import Outcome, conclude
 from forgehand.review.plan import Plan, Request, make_plan
-from forgehand.review.preview import Preview, preview
 from forgehand.runs.run import Run
 from forgehand.secrets.masking import mask
 from forgehand.tasks.host import Host
@@ -51,9 +50,6 @@ class ReviewTask:
         if not self.models and self.settings.model != "none":
             run.note(_ADD_A_MODEL)
         return run
-
-    async def preview(self, change: Change) -> Preview:
-        return preview(await self._plan(change, self.host.store), self._model)
 
     async def _plan(self, change: Change, memory: Memory) -> Plan:
         return await asyncio.to_thread(make_plan, change, self._request, self.settings, self._model, memory)

@@ -9,7 +9,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from forgehand.lab.history.records import Benchmark
+from forgehand.lab.history.records import Benchmark, is_benchmark
 from forgehand.lab.history.wording import figures
 from forgehand.lab.records import MODE, Check, Problem, Report, Trial
 from forgehand.lab.report.terminal import STYLES
@@ -81,7 +81,7 @@ class _Page(Terminal):
 
 
 def _overview(result: Result) -> Iterator[Entry]:
-    if result.lab and "scores" in (result.lab.model_extra or {}):
+    if is_benchmark(result):
         for score in Benchmark.of(result).scores:
             yield Entry(
                 _labelled("Score", "bold cyan", score.variant), partial(_fields, figures(score)), False

@@ -18,6 +18,7 @@ from forgehand.lab.records import MODE, Problem
 from forgehand.models.preload import preload
 from forgehand.result import Lab, Result
 from forgehand.review.plan import Request
+from forgehand.review.preview import DryRun
 from forgehand.tasks.host import Host
 from forgehand.tasks.review import ReviewTask
 from forgehand.templating import plural
@@ -56,19 +57,22 @@ class BenchmarkTask:
 
     async def quotes(self) -> list[Quote]:
         """As for a dry run: one turn a shard, and no use of tools."""
+        settings = (variant.configuration.settings for variant in self._variants)
+        dry_runs = [DryRun(own, _UNCACHED, self._host.env, _NoMemory()) for own in settings]
         previews = []
         for done, case in enumerate(self._cases):
             self._host.progress("Estimating", done, len(self._cases))
             try:
                 async with entered(self._sources.change(case)) as change:
-                    previews.append([await self._task(variant).preview(change) for variant in self._variants])
+                    previews.append([await dry_run.run(change) for dry_run in dry_runs])
             except ForgehandError as error:
                 raise ForgehandError(error.category, f"Case `{case.id}`: {error.message}") from error
         quotes = []
         for variant, own in zip(self._variants, zip(*previews, strict=True), strict=True):
-            costs = [preview.estimated_cost_usd for preview in own]
+            sent = [preview for preview in own if preview.model]
+            costs = [preview.estimated_cost_usd for preview in sent]
             cost = None if None in costs else sum(filter(None, costs))
-            quotes.append(Quote(variant.name, sum(preview.input_tokens for preview in own), cost))
+            quotes.append(Quote(variant.name, sum(preview.input_tokens for preview in sent), cost))
         return quotes
 
     async def run(self, target: str, jobs: int) -> Result:
@@ -84,7 +88,10 @@ class BenchmarkTask:
         attempts = self._every_attempt(as_error(KeyboardInterrupt()) if run.stopped else self._cap.error)
         benchmark = summarise(target, self._cases, attempts, self._cap.total.usage.cost_usd)
         missing = sum(score.inconclusive for score in benchmark.scores)
-        incomplete = ForgehandError("benchmark_incomplete", f"{plural(missing, 'review')} gave no answer.")
+        cause = f" The first cause: {benchmark.problem.message}" if benchmark.problem else ""
+        incomplete = ForgehandError(
+            "benchmark_incomplete", f"{plural(missing, 'review')} gave no answer.{cause}"
+        )
         error = self._cap.error if self._cap.is_reached else incomplete
         run.update(
             lab=Lab(**benchmark.model_dump(mode="json")),

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from forgehand.lab.records import Problem, Report
 from forgehand.lab.statistics import Estimate
-from forgehand.result import Record
+from forgehand.result import Record, Result
 
 
 class Attempt(Record):
@@ -48,3 +48,7 @@ class Benchmark(Report):
     spent_usd: float
     scores: tuple[Score, ...]
     attempts: tuple[Attempt, ...]
+
+
+def is_benchmark(result: Result) -> bool:
+    return result.lab is not None and "scores" in (result.lab.model_extra or {})

@@ -6,26 +6,24 @@ from statistics import fmean, quantiles
 
 from forgehand.lab.history.cases import Case, Defect, Span
 from forgehand.lab.history.records import Attempt, Score
-from forgehand.lab.records import Problem
+from forgehand.lab.records import Phase, Problem
 from forgehand.lab.statistics import Estimate, paired_change, wilson
 from forgehand.publish.wording import location
-from forgehand.result import Finding, Result
+from forgehand.result import Failure, Finding, Result
 from forgehand.vcs.change import FileChange
 
 REACH = 3
 _RESAMPLES = 2_000
+_NO_ANSWER = ("rate_limited", "model_unavailable", "model_auth", "model_rejected", "benchmark_cap")
 
 
 def judge(case: Case, variant: str, result: Result, files: Sequence[FileChange]) -> Attempt:
     places = [_place(finding, files) for finding in result.findings]
-    failure = result.failure
     return Attempt(
         case=case.id,
         variant=variant,
         run=result.id,
-        problem=Problem(phase="target", category=failure.category, message=failure.message)
-        if failure
-        else None,
+        problem=_problem(result.failure) if result.failure else None,
         defects=len(case.defects),
         matches=matched(case.defects, places),
         findings=tuple(f"{location(finding)} {finding.title}" for finding in result.findings),
@@ -33,6 +31,11 @@ def judge(case: Case, variant: str, result: Result, files: Sequence[FileChange])
         is_priced=not result.usage.unpriced_calls,
         seconds=result.seconds,
     )
+
+
+def _problem(failure: Failure) -> Problem:
+    phase: Phase = "gateway" if failure.category in _NO_ANSWER else "target"
+    return Problem(phase=phase, category=failure.category, message=failure.message)
 
 
 def matched(defects: Sequence[Defect], places: Sequence[Span]) -> dict[int, int]:

@@ -35,6 +35,17 @@ def sentence(score: Score) -> str:
     return f"{score.variant}: {'; '.join(parts)}."
 
 
+def total(dollars: float, *, is_whole: bool) -> str:
+    """Calls with no price are not free."""
+    if is_whole:
+        return money(dollars)
+    return f"over {money(dollars)}" if dollars else "an unknown amount"
+
+
+def spent(benchmark: Benchmark) -> str:
+    return total(benchmark.spent_usd, is_whole=all(attempt.is_priced for attempt in benchmark.attempts))
+
+
 def cautions(benchmark: Benchmark) -> Iterator[str]:
     yield (
         f"A defect counts as found if a finding is within {REACH} lines of it, in the same file. "
