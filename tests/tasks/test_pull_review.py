@@ -156,17 +156,17 @@ async def test_a_dismissed_review_stays_dismissed(gitea_stage, model, post):
         ({}, {}, {"review": {"comment_only": True}}),
     ],
 )
-async def test_a_comment_stands_in_for_a_risky_approval(gitea_stage, post, files, options, settings):
-    pull = gitea_stage.open_pull({"stats.py": BEFORE}, {"stats.py": FIXED} | files, **options)
-    await post(gitea_stage, pull, **settings)
-    (review,) = gitea_stage.reviews(pull)
+async def test_a_comment_stands_in_for_a_risky_approval(github_stage, post, files, options, settings):
+    pull = github_stage.open_pull({"stats.py": BEFORE}, {"stats.py": FIXED} | files, **options)
+    await post(github_stage, pull, **settings)
+    (review,) = github_stage.reviews(pull)
     assert review.verdict == "comment"
     assert "Good to merge" in review.body
 
 
 @pytest.mark.parametrize("settings", [{}, {"model": "none"}])
-async def test_a_review_that_did_not_look_lifts_and_fixes_nothing(gitea_stage, model, post, settings):
-    stage = gitea_stage
+async def test_a_review_that_did_not_look_lifts_and_fixes_nothing(github_stage, model, post, settings):
+    stage = github_stage
     pull = open_faulty(stage, model)
     await post(stage, pull)
     stage.push("change", {"stats.py": AFTER + "# More.\n"})
@@ -176,16 +176,16 @@ async def test_a_review_that_did_not_look_lifts_and_fixes_nothing(gitea_stage, m
     assert "Fixed" not in stage.inline_comments(pull)[0].body
 
 
-async def test_making_a_faulty_file_binary_lifts_no_block(gitea_stage, model, post):
-    pull = open_faulty(gitea_stage, model)
-    await post(gitea_stage, pull)
-    gitea_stage.push("change", {"stats.py": AFTER + "#" + "\0" * 99})
-    await post(gitea_stage, pull)
-    assert standing(gitea_stage, pull) == "request_changes"
+async def test_making_a_faulty_file_binary_lifts_no_block(github_stage, model, post):
+    pull = open_faulty(github_stage, model)
+    await post(github_stage, pull)
+    github_stage.push("change", {"stats.py": AFTER + "#" + "\0" * 99})
+    await post(github_stage, pull)
+    assert standing(github_stage, pull) == "request_changes"
 
 
-async def test_a_block_that_was_lifted_can_come_back(gitea_stage, model, post):
-    stage = gitea_stage
+async def test_a_block_that_was_lifted_can_come_back(github_stage, model, post):
+    stage = github_stage
     pull = stage.open_pull({"stats.py": BEFORE, "a.py": "a = 1\n"}, {"a.py": "a = 2\n"})
     outside = submit(summary="", findings=[claim(quote="total = sum(values)")])
     for number, (reply, expected) in enumerate(
@@ -228,8 +228,8 @@ async def test_a_fresh_runner_pays_only_for_the_push(gitea_stage, model, post):
     assert [paths_in(request) for request in model.requests] == [["m7.py"]]
 
 
-async def test_markers_count_only_in_forgehands_own_comments(gitea_stage, model, post):
-    stage = gitea_stage
+async def test_markers_count_only_in_forgehands_own_comments(github_stage, model, post):
+    stage = github_stage
     pull = open_faulty(stage, model)
     stage.comment(pull, "<!-- forgehand:tracking review -->\n\nMine.", by=stage.stranger)
     await post(stage, pull)
@@ -261,28 +261,28 @@ async def test_a_lost_reply_posts_nothing_twice_and_loses_nothing(
     assert [len(seen(pull)) for seen in (stage.reviews, stage.inline_comments, stage.comments)] == [1, 1, 1]
 
 
-async def test_a_review_that_cannot_be_posted_fails_and_keeps_its_findings(gitea_stage, model, post):
+async def test_a_review_that_cannot_be_posted_fails_and_keeps_its_findings(github_stage, model, post):
     async def refuse(*arguments):
         raise ForgehandError("forge_refused", "No.")
 
-    pull = open_faulty(gitea_stage, model)
-    result = await post(gitea_stage, pull, meddle=lambda forge: setattr(forge, "submit_review", refuse))
+    pull = open_faulty(github_stage, model)
+    result = await post(github_stage, pull, meddle=lambda forge: setattr(forge, "submit_review", refuse))
     assert result.exit_code == 3
-    assert "An empty list raises ZeroDivisionError." in summary(gitea_stage, pull)
+    assert "An empty list raises ZeroDivisionError." in summary(github_stage, pull)
 
 
-async def test_a_huge_summary_is_shortened_and_keeps_its_marker(gitea_stage, model, post):
+async def test_a_huge_summary_is_shortened_and_keeps_its_marker(github_stage, model, post):
     def meddle(forge):
         forge.capabilities = replace(forge.capabilities, max_body=5000)
 
-    pull = open_faulty(gitea_stage, model)
+    pull = open_faulty(github_stage, model)
     model.answer = finds(claim(body="Long. " * 12_000), summary="Words. " * 10_000)
-    await post(gitea_stage, pull, meddle=meddle)
-    assert len(summary(gitea_stage, pull)) <= 5000
-    assert (await post(gitea_stage, pull, meddle=meddle)).usage.model_calls == 0
+    await post(github_stage, pull, meddle=meddle)
+    assert len(summary(github_stage, pull)) <= 5000
+    assert (await post(github_stage, pull, meddle=meddle)).usage.model_calls == 0
 
 
-async def test_nothing_is_written_unless_asked(gitea_stage, model, post):
-    pull = open_faulty(gitea_stage, model)
-    assert (await post(gitea_stage, pull, post=False)).verdict == "request_changes"
-    assert all(request.startswith("GET") for request in gitea_stage.requests())
+async def test_nothing_is_written_unless_asked(github_stage, model, post):
+    pull = open_faulty(github_stage, model)
+    assert (await post(github_stage, pull, post=False)).verdict == "request_changes"
+    assert all(request.startswith("GET") for request in github_stage.requests())
