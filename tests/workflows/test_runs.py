@@ -197,6 +197,7 @@ async def test_review_only_reviews_the_checkout(flows, model, repo):
     result = await flows.run("review-only", text="")
     assert (result.status, result.verdict, result.exit_code) == ("complete", "request_changes", 1)
     assert result.workflow.artifacts["review"]["blockers"] == ["stats.py:3: Division by zero"]
+    assert trail(result) == "review!"
 
 
 async def test_a_pause_starts_no_scanner_that_is_turned_off(flows, model, monkeypatch):
@@ -208,3 +209,25 @@ async def test_a_pause_starts_no_scanner_that_is_turned_off(flows, model, monkey
     assert "or 1" in result.work.patch and not scans
     await flows.run("chore", "workflows.autonomy=approve_deploy", "permissions.secret_scan=true")
     assert scans
+
+
+async def test_a_plan_that_lists_no_file_does_not_turn_the_scope_guard_off(flows, model, repo):
+    model.answer = phases(plan=[[submit(summary="Wing it."), PLAN]])
+    assert "Changed, but not in the plan: `stats.py`." in (await flows.run("chore")).notes
+
+    repo.commit("Add", {OWN: "phases: [plan, {name: build, scope: send_back}]"})
+    assert (await flows.run("own")).workflow.artifacts["plan"]["files"] == ["stats.py"]
+
+    repo.commit("Drop the plan", {OWN: "phases: [{name: build, scope: send_back}]"})
+    with pytest.raises(ForgehandError, match="no `plan` phase runs before `build`"):
+        await flows.run("own")
+
+
+async def test_the_output_of_a_schema_gate_is_shown(flows, model, repo):
+    repo.commit(
+        "Add", {OWN: "phases: [{name: size, kind: custom, prompt: Size it, gate: {schema: {type: string}}}]"}
+    )
+    model.answer = phases(size=[[submit(summary="One line.", output="small")]])
+    result = await flows.run("own")
+    assert (result.workflow.steps[0].summary, result.work.output) == ('"small": One line.', "small")
+    assert (result.status, result.exit_code) == ("complete", 0)

@@ -8,7 +8,7 @@ from pydantic import Field, create_model
 
 from forgehand.authoring.custom import fitting
 from forgehand.authoring.request import Proposal, Reply
-from forgehand.workflows.definition import Phase
+from forgehand.workflows.definition import Phase, Workflow
 from forgehand.workflows.machine import Position
 
 
@@ -24,11 +24,18 @@ class Plan(Reply):
     )
 
 
+class BindingPlan(Plan):
+    files: list[str] = Field(
+        min_length=1, max_length=200, description="Each path to add, change or delete. No other may change."
+    )
+
+
 _SUBMISSIONS: dict[str, type[Reply]] = {"intent": Intent, "plan": Plan, "build": Proposal}
 
 
-def submission_of(phase: Phase) -> type[Reply]:
-    base, schema = _SUBMISSIONS.get(phase.kind, Reply), phase.gate.json_schema
+def submission_of(workflow: Workflow, phase: Phase) -> type[Reply]:
+    binds = phase.kind == "plan" and any(one.scope == "send_back" for one in workflow.phases)
+    base, schema = BindingPlan if binds else _SUBMISSIONS.get(phase.kind, Reply), phase.gate.json_schema
     return base if schema is None else create_model("Output", __base__=base, output=(fitting(schema), ...))
 
 

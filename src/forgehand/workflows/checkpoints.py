@@ -60,7 +60,7 @@ class Checkpoint(Record):
     @property
     def unplanned(self) -> list[str]:
         plan = plan_of(self.position)
-        return outside(self.work.files, plan.files) if plan and plan.files else []
+        return outside(self.work.files, plan.files) if plan else []
 
 
 def save(database: Database, checkpoint: Checkpoint, edits: snapshot.Snapshot | None = None) -> Checkpoint:

@@ -1,13 +1,14 @@
 """From a checkpoint to what a person is told."""
 
+import json
 from typing import Any
 
 from forgehand.failures import ForgehandError
-from forgehand.result import PhaseRun, WorkflowRun
+from forgehand.result import PhaseRun, Work, WorkflowRun
 from forgehand.templating import plural
 from forgehand.workflows.checkpoints import Checkpoint
 from forgehand.workflows.definition import Workflow
-from forgehand.workflows.machine import Position, ahead
+from forgehand.workflows.machine import Position, Step, ahead
 from forgehand.workflows.prompts import listed
 
 _STATUSES = {"done": "complete", "waiting": "waiting"}
@@ -37,8 +38,8 @@ def describe(workflow: Workflow, checkpoint: Checkpoint, phrase: str | None = No
     steps = (
         PhaseRun(
             phase=step.phase,
-            passed=not step.fault,
-            summary=step.summary.strip().partition("\n")[0][:200],
+            passed=not (step.fault or any(finding.blocks for finding in step.findings)),
+            summary=_line(step),
             seconds=round(step.seconds, 3),
             cost_usd=step.cost_usd,
         )
@@ -58,6 +59,14 @@ def describe(workflow: Workflow, checkpoint: Checkpoint, phrase: str | None = No
         cost_usd=checkpoint.cost_usd,
         next_step=_how_to_go_on(checkpoint, phrase),
     )
+
+
+def work_of(workflow: Workflow, position: Position, work: Work) -> Work | None:
+    """A workflow that writes nothing has only its last phase's `output` to show, if that."""
+    if workflow.writes:
+        return work
+    output = position.steps[-1].artifact.get("output") if position.state == "done" else None
+    return None if output is None else Work(output=output)
 
 
 def escalation(checkpoint: Checkpoint) -> ForgehandError | None:
@@ -83,6 +92,13 @@ def disclosures(checkpoint: Checkpoint) -> list[str]:
     if unplanned := checkpoint.unplanned:
         notes.append(f"Changed, but not in the plan: {listed(unplanned)}.")
     return notes
+
+
+def _line(step: Step) -> str:
+    said = step.summary.strip().partition("\n")[0]
+    if "output" in step.artifact and not step.fault:
+        said = f"{json.dumps(step.artifact['output'], ensure_ascii=False)}: {said}"
+    return said[:200]
 
 
 def _headline(position: Position) -> str:

@@ -78,6 +78,8 @@ def _order(workflow: Workflow, phase: Phase) -> Iterator[Problem]:
     for at, name in used:
         if name not in (one.name for one in earlier):
             yield at, f"names the artifact `{name}`, but no phase of that name runs before `{phase.name}`"
+    if phase.scope == "send_back" and "plan" not in (one.kind for one in earlier):
+        yield ("scope",), f"is `send_back`, but no `plan` phase runs before `{phase.name}`"
     if phase.kind == "monitor" and "deploy" not in (one.kind for one in earlier):
         yield ("name",), "is a `monitor` phase with no `deploy` phase before it"
 

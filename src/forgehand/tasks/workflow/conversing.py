@@ -78,7 +78,7 @@ async def _hold_conversation(attempt: Attempt) -> Reply:
             phase.name,
             f"{prompts.task(phase, checkpoint, request, bench.room)}\n\n{rules}",
             f"{request}\n\n{prompts.handover(phase, checkpoint, bench.room // 2)}".strip(),
-            submission_of(phase),
+            submission_of(shop.workflow, phase),
             plan.files if plan else (),
             subagent.tools,
             [_delegate(bench, subagent)],

@@ -168,7 +168,7 @@ class Sitting:
         work = self._task.work.model_copy(update={"checks": checkpoint.work.checks})
         run.update(
             **report.fields(self._workflow, checkpoint, phrase),
-            work=work if self._workflow.writes else None,
+            work=report.work_of(self._workflow, checkpoint.position, work),
             failure=run.failure_of(report.escalation(checkpoint)),
         )
         run.note(*report.disclosures(checkpoint))
