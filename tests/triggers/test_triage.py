@@ -342,6 +342,11 @@ async def test_handing_over_an_issue(event, commenters, expected):
     assert await outcome(event, Forge(commenters=commenters)) == expected
 
 
+async def test_a_skipped_workflow_label_names_the_command_that_starts_it():
+    event = happened("labelled", subject=ISSUE, labels=("forgehand:workflow:chore",), vague=True)
+    assert "`/forgehand workflow chore`" in str(await decision(event, Forge(commenters=("bot",))))
+
+
 @pytest.mark.parametrize(
     ("event", "pull", "expected"),
     [

@@ -133,10 +133,11 @@ def _hand_over(event: Event, settings: Settings, facts: Facts) -> Request | Igno
             f"The issue was neither assigned to forgehand nor given the label `{settings.implement.label}`.",
         )
     if event.vague and known(facts.has_answered, Need.HAS_ANSWERED):
+        command = f"workflow {workflow}" if workflow else "implement"
         return Ignored(
             "already_handled",
             "The forge does not say which label or assignee is new, and forgehand has answered on this "
-            f"issue before. Ask with `{settings.trigger_phrase} implement`.",
+            f"issue before. Ask with `{settings.trigger_phrase} {command}`.",
         )
     return (
         Request("workflow", True, Command("workflow", workflow)) if workflow else Request("implement", True)
