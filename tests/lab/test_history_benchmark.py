@@ -4,9 +4,12 @@ import asyncio
 import json
 import os
 
+import click
 import pytest
 
+from forgehand.cli import history
 from forgehand.cli.checkout import flag_layers
+from forgehand.cli.lab import lab
 from forgehand.failures import ForgehandError
 from forgehand.lab.comparison import Policy, compare
 from forgehand.lab.history.benchmark import BenchmarkTask
@@ -250,3 +253,33 @@ def test_a_model_with_no_price_is_not_called_free_and_no_model_is(cli, repo, cas
     assert ["none", "0", "$0.00"] in [line.split() for line in ran.err.splitlines()]
     assert "Estimated cost: an unknown amount" in ran.err
     assert "4 of 4 reviews answered, for an unknown amount." in ran.out
+
+
+def test_a_defect_in_no_file_is_refused_before_anything_is_spent(cli, repo, cases, model):
+    defects = tuple(Defect(path=path, line=1, end_line=1) for path in ("AGENTS.md", "Stats.py"))
+    (cli.cwd / "cases.json").write_bytes(dump_cases([cases[0].model_copy(update={"defects": defects})]))
+
+    ran = cli(
+        "lab",
+        "run",
+        "cases.json",
+        "--repo",
+        repo.path,
+        "--model",
+        "openai/any",
+        "-y",
+        "--json",
+        env=model.env,
+    )
+
+    assert (ran.code, ran.json["category"], model.requests) == (2, "invalid_cases", [])
+    assert "`Stats.py`" in ran.json["message"]
+
+
+@pytest.mark.parametrize(
+    ("words", "is_benchmark"),
+    [("--yes cases.JSON", True), ("--seeded", True), ("--only reads.json", False), ("--rerun a.json", False)],
+)
+def test_only_a_cases_file_makes_a_run_a_benchmark(words, is_benchmark):
+    _, command, _ = lab.resolve_command(click.Context(lab), ["run", *words.split()])
+    assert (command is history.run) == is_benchmark

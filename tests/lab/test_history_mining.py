@@ -167,6 +167,7 @@ def test_the_command_writes_a_file_that_reads_back_and_keeps_an_existing_one(rep
     assert "1 defective change (1 sure" in ran.out and "mechanical" in ran.out
     assert [case.head for case in read_cases(cli.cwd / "cases.json")] == [culprit]
     assert cli("lab", "mine", repo.path).code == 2
+    assert "should end in `.json`" in cli("lab", "mine", repo.path, "--output", "cases").err
 
 
 CASE = {"id": "a", "base": OLD, "head": OLD, "defects": []}
@@ -175,6 +176,12 @@ CASE = {"id": "a", "base": OLD, "head": OLD, "defects": []}
 def test_a_file_with_a_byte_order_mark_reads_the_same(tmp_path):
     (tmp_path / "c.json").write_text(json.dumps([CASE], indent=1), encoding="utf-8-sig", newline="\r\n")
     assert read_cases(tmp_path / "c.json")[0].id == "a"
+
+
+def test_a_path_may_start_with_a_dot(tmp_path):
+    defect = {"path": "./src/a.py", "line": 1, "end_line": 1}
+    (tmp_path / "c.json").write_text(json.dumps([CASE | {"defects": [defect]}]))
+    assert read_cases(tmp_path / "c.json")[0].defects[0].path == "src/a.py"
 
 
 @pytest.mark.parametrize(

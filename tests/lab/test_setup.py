@@ -47,7 +47,7 @@ async def test_the_scaffolds_own_suggestions_validate(lab, model):
 async def test_no_code_runs_untrusted_or_on_inspection(lab, tmp_path):
     lab.write(f"open('{tmp_path}/ran', 'w')\ne = Evaluation(name='named'), Scenario(f'n{{1}}')")
     outline = discovery.outline(lab.folder)
-    assert (outline.evaluations[-1], outline.scenarios) == ("named", ("one", "f'n{1}'"))
+    assert (outline.evaluations[-1], outline.scenarios) == ("named", ("one", "<computed from f'n{1}'>"))
     assert (await refusal(lab.validate(trusted=False))).category == "untrusted_evaluation"
     assert not (tmp_path / "ran").exists()
 

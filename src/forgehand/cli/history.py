@@ -1,10 +1,13 @@
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import click
 
 from forgehand.cli import options
+
+_TAKE_A_NAME = ("--html", "--junit", "--only", "--rerun")
 
 
 @click.command(short_help="Make a benchmark of this repository's history.")
@@ -106,5 +109,6 @@ class LabGroup(click.Group):
 
 
 def _names_cases(words: Sequence[str]) -> bool:
-    is_named = any(word.lower().endswith(".json") and "=" not in word for word in words)
+    free = (word for before, word in pairwise(["", *words]) if before not in _TAKE_A_NAME)
+    is_named = any(word.lower().endswith(".json") and "=" not in word for word in free)
     return is_named or "--seeded" in words

@@ -17,6 +17,9 @@ from forgehand.templating import plural
 
 
 def write_cases(path: Path, output: Path, wanted: Wanted, *, force: bool, as_json: bool) -> None:
+    if output.suffix.lower() != ".json":
+        message = f"The name {output} should end in `.json`, by which `lab run` knows a cases file."
+        raise ForgehandError("invalid_usage", message, next_step="Name another file with `--output`.")
     if output.exists() and not force:
         next_step = "Name another file with `--output`, or pass `--force`."
         raise ForgehandError("invalid_usage", f"{output} exists, and may hold edits.", next_step=next_step)

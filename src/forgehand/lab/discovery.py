@@ -19,7 +19,7 @@ class Outline(Record):
     folder: str
     evaluations: tuple[str, ...]
     scenarios: tuple[str, ...]
-    """A name that the code computes is shown as its expression."""
+    """A name that the code computes is shown as `<computed from EXPRESSION>`."""
     placeholders: tuple[str, ...]
     errors: tuple[str, ...]
     has_lock: bool
@@ -101,4 +101,5 @@ def _name(call: ast.Call) -> str:
     given = [*call.args, *(keyword.value for keyword in call.keywords if keyword.arg in ("name", "what"))]
     if not given:
         return "?"
-    return str(given[0].value) if isinstance(given[0], ast.Constant) else ast.unparse(given[0])
+    first = given[0]
+    return str(first.value) if isinstance(first, ast.Constant) else f"<computed from {ast.unparse(first)}>"

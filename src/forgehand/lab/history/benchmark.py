@@ -10,7 +10,7 @@ from forgehand.lab.history.cap import Cap
 from forgehand.lab.history.cases import Case
 from forgehand.lab.history.records import Attempt
 from forgehand.lab.history.scoring import judge
-from forgehand.lab.history.sources import Sources
+from forgehand.lab.history.sources import Sources, check_places
 from forgehand.lab.history.summary import summarise
 from forgehand.lab.history.variants import Variant
 from forgehand.lab.history.wording import sentence
@@ -64,6 +64,7 @@ class BenchmarkTask:
             self._host.progress("Estimating", done, len(self._cases))
             try:
                 async with entered(self._sources.change(case)) as change:
+                    await asyncio.to_thread(check_places, case, change)
                     previews.append([await dry_run.run(change) for dry_run in dry_runs])
             except ForgehandError as error:
                 raise ForgehandError(error.category, f"Case `{case.id}`: {error.message}") from error

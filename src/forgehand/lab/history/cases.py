@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from posixpath import normpath
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, StringConstraints, TypeAdapter, ValidationError, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, TypeAdapter, ValidationError, model_validator
 
 from forgehand.failures import ForgehandError
 from forgehand.result import Record
@@ -21,7 +22,7 @@ _MAX_BYTES = 50_000_000
 class Span(Record):
     """Lines at the case's head, from 1, inclusive."""
 
-    path: str
+    path: Annotated[str, AfterValidator(normpath)]
     line: int = Field(ge=1)
     end_line: int
 

@@ -17,6 +17,15 @@ def open_checkout(path: Path, env: Mapping[str, str]) -> Checkout:
     return checkout
 
 
+def check_places(case: Case, change: Change) -> None:
+    """No finding could match a defect in a file that is not there, so it would count against every model."""
+    named = {place.path for defect in case.defects for place in (defect, *defect.also)}
+    for path in sorted(named - {file.path for file in change.files}):
+        if path not in change.head.paths():
+            message = f"A defect is in `{path}`, but no file has exactly that path at {case.head[:12]}."
+            raise ForgehandError("invalid_cases", message)
+
+
 class Sources:
     def __init__(self, cases: Sequence[Case], clones: Sequence[Path], env: Mapping[str, str]) -> None:
         """Each case comes from the first clone that has its commits."""
