@@ -12,7 +12,7 @@ from rich.text import Text
 from forgehand.lab.history.records import Benchmark, is_benchmark
 from forgehand.lab.history.wording import figures
 from forgehand.lab.records import MODE, Check, Problem, Report, Trial
-from forgehand.lab.report.terminal import STYLES
+from forgehand.lab.report.terminal import STYLES, show_diagnosis
 from forgehand.publish import wording
 from forgehand.publish.terminal import SEVERITY_STYLES, Terminal, plain
 from forgehand.result import Failure, Finding, Result
@@ -66,7 +66,10 @@ class _Page(Terminal):
 
     def of_result(self, result: Result) -> RenderableType:
         self.result(result)
-        return Group(*self.console.parts[1:])
+        ending, self.console.parts = self.console.parts[1:], []
+        if result.mode == MODE and result.lab:
+            show_diagnosis(self, result)
+        return Group(*self.console.parts, *ending)
 
     def of_finding(self, finding: Finding) -> RenderableType:
         super()._finding(finding)
