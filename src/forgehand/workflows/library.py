@@ -18,9 +18,10 @@ async def find_workflow(name: str, read_base: Callable[[str], Awaitable[bytes | 
         path = f"{FOLDER}/{name}.yml"
         if (content := await read_base(path)) is not None:
             return _read(content, path)
-        if await read_base(misnamed := f"{FOLDER}/{name}.yaml") is not None:
-            message = f"The repository has a {misnamed}, but a workflow is read only from {path}."
-            raise ForgehandError("invalid_workflow", message, next_step="Rename it.")
+        for misnamed in (f"{FOLDER}/{name}.yaml", f"{FOLDER}/{name.capitalize()}.yml"):
+            if await read_base(misnamed) is not None:
+                message = f"The repository has a {misnamed}, but a workflow is read only from {path}."
+                raise ForgehandError("invalid_workflow", message, next_step="Rename it.")
         if name in shipped:
             return _read((_SHIPPED / f"{name}.yml").read_bytes(), f"{name}.yml")
     known = ", ".join(f"`{one}`" for one in shipped)

@@ -164,7 +164,7 @@ def test_a_repository_cannot_start_a_program_or_name_a_host():
         "fetch": {"hosts": "example.com"},
     }
     settings = combine([Layer(".forgehand.yml", "repository", Settings.model_validate(wanted))]).settings
-    assert settings.model_dump() == Settings.model_validate({"agent": {"timeout_seconds": 5}}).model_dump()
+    assert settings.model_dump() == Settings(agent={"kind": "acp", "timeout_seconds": 5}).model_dump()
 
 
 def test_an_ordinary_review_imports_no_server_or_agent_protocol(repo, model, cli):
