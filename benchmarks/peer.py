@@ -14,6 +14,7 @@ from forgehand.forges.markup import basic_authorization
 from tests.support.gitea import GiteaStage
 from tests.support.gitea_server import eventually, running
 from tests.support.model import ModelStub, hosted, instant
+from tests.support.repos import Repo
 
 PEER = "pr-agent[gitea]==0.49.0"
 MODEL = "openai/gpt-6.1-sol"
@@ -41,7 +42,7 @@ COLUMNS = {
 class Bench:
     def __init__(self, server, model, size, scratch):
         self.model, self.scratch = model, scratch
-        self.repo = repository(size)
+        self.repo = repository(size) if size in CHANGES else Repo(size)
         self.added = added_lines(self.repo)
         self.stage = GiteaStage(server)
         self.branches = 0
@@ -132,8 +133,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", default="3.12", help="for PR-Agent, which needs 3.12 or later")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--sizes", nargs="+", choices=CHANGES, default=list(CHANGES))
+    parser.add_argument(
+        "--sizes",
+        nargs="+",
+        default=list(CHANGES),
+        help="or paths of clones with branches `main` and `change`",
+    )
     parser.add_argument("--models", nargs="+", choices=PEER_COMMANDS, default=list(PEER_COMMANDS))
+    parser.add_argument(
+        "--defaults-only", action="store_true", help="leave out the uncapped peer and the reruns"
+    )
     options = parser.parse_args()
     venv = installed("pr-agent-0.49.0", PEER, python=options.python)
     with running() as server, ModelStub(None) as model, tempfile.TemporaryDirectory() as scratch:
@@ -145,7 +154,9 @@ def main():
                 samples = defaultdict(list)
                 for _ in range(options.repeats):
                     samples["forgehand"].append(bench.forgehand(bench.new_pull()))
-                    for name, commands in PEER_COMMANDS[speed].items():
+                    for name, commands in list(PEER_COMMANDS[speed].items())[
+                        : 1 if options.defaults_only else 2
+                    ]:
                         samples[name].append(bench.peer(bench.new_pull(), venv, commands))
                 medians = {
                     name: map(statistics.median, zip(*rows, strict=True)) for name, rows in samples.items()
@@ -153,6 +164,8 @@ def main():
                 print_table(
                     [f"{speed} model", *COLUMNS], [[name, *formatted(row)] for name, row in medians.items()]
                 )
+            if options.defaults_only:
+                continue
             model.latency = instant
             print_table(
                 ["forgehand again", *COLUMNS],
