@@ -165,7 +165,8 @@ async def test_code_on_no_forge_files_in_a_named_repository_with_its_own_token(s
         )
 
     await commit(review(BUG), "ada")
-    await commit(review(BUG), "owner", workspace="other")
+    await commit(review(BUG), "owner", trigger="other")
+    await commit(review(BUG), "ada", workspace="renamed")
     assert [issue.assignees for issue in stage.issues()] == [["owner"], []]
     await commit(review(), "ada")
     assert states(stage) == [True, True]

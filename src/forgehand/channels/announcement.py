@@ -32,7 +32,7 @@ class Announcement(Record):
     @property
     def source(self) -> str:
         """Tells this code from other code whose issues go to the same repository."""
-        return self.repo.url if self.repo else self.workspace
+        return self.repo.url if self.repo else self.trigger
 
     def person(self, authors: Mapping[str, Author]) -> Author:
         """The author's entry in the map, or an empty one."""
