@@ -50,6 +50,15 @@ def test_the_feishu_receiver_signs_as_worked_out_from_the_manual():
     assert feishu_sign("1700000000", "demo") == "8oT2n3SMKFfEnDoiwer8BUM/SjKLwe9SqoEIHlhDTKo="
 
 
+@to("wecom")
+@pytest.mark.parametrize(
+    ("kind", "line"), [("commit", "core · revision 12 · ada"), ("push", "core · 12 · ada")]
+)
+async def test_a_revision_number_is_named_as_one(receiver, kind, line):
+    await send(receiver, target_kind=kind, revision="12", author="ada")
+    assert line in receiver.text.splitlines()
+
+
 @to(*CHATS, "apprise")
 async def test_a_review_arrives_and_its_text_stays_text(receiver):
     hostile = finding(title=PINGS, path=PINGS, body=f"{PINGS}\n\n`{PINGS}`\n\n```\n{PINGS}\n```")
