@@ -45,9 +45,16 @@ def signed_in(app):
     return client
 
 
+@pytest.mark.parametrize(("prefix", "asked"), [("", "/"), ("/review", "/review/"), ("/review", "/")])
+def test_the_servers_own_address_leads_to_the_dashboard(tmp_path, prefix, asked):
+    service = open_service(tmp_path, f"{CONFIG}\nserver: {{path_prefix: '{prefix}'}}")
+    answer = visitor(create_app(service)).get(asked)
+    assert (answer.status_code, answer.headers.get("location")) == (303, f"{prefix}/dashboard")
+
+
 def guarded_addresses(service):
     for route in dashboard_routes(service):
-        if not route.path.endswith(("/login", "/static")):
+        if not route.path.endswith(("/login", "/static", "/")):
             path = route.path_format.format(run_id="review", delivery_id=1, rest="other")
             yield "POST" if "POST" in route.methods else "GET", path
 

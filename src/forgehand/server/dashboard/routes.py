@@ -38,7 +38,10 @@ def dashboard_routes(service: Service) -> list[BaseRoute]:
         ("POST", "/login", login.Login().submit),
         *((method, path, partial(_if_admitted, handler)) for method, path, handler in _behind_the_login()),
     ]
-    routes: list[BaseRoute] = [Mount(f"{ROOT}/static", StaticFiles(packages=[(__package__, "static")]))]
+    routes: list[BaseRoute] = [
+        Route("/", _endpoint(service, threads, _to_dashboard, is_api=False)),
+        Mount(f"{ROOT}/static", StaticFiles(packages=[(__package__, "static")])),
+    ]
     for root, is_api in ((f"{ROOT}/api", True), (ROOT, False)):
         for method, path, handler in handlers:
             routes.append(Route(root + path, _endpoint(service, threads, handler, is_api), methods=[method]))
@@ -75,6 +78,10 @@ def _endpoint(
         return response
 
     return serve
+
+
+def _to_dashboard(visit: Visit) -> Response:
+    return RedirectResponse(visit.url(), 303)
 
 
 def _if_admitted(handler: Callable[[Visit], Response], visit: Visit) -> Response:
