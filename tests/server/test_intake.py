@@ -66,13 +66,17 @@ async def test_each_trigger_takes_only_its_own_proof(server, deployment, path, p
 async def test_the_signature_covers_the_bytes_as_they_were_sent(server):
     respaced = signed("pull_request", OPENED) | {"content": OPENED + b" "}
     assert (await server.http.post("/webhooks/main", **respaced)).status_code == 401
-    assert (await server.post("pull_request", urlencode({"payload": OPENED}).encode()))["state"] == "queued"
+    form = urlencode({"payload": OPENED}).encode()
+    as_gitea = signed("pull_request", OPENED) | {"content": form}
+    assert (await server.http.post("/webhooks/gitea", **as_gitea)).status_code == 202
+    assert (await server.http.post("/webhooks/github", **as_gitea)).status_code == 401
+    assert (await server.http.post("/webhooks/github", **signed("pull_request", form))).status_code == 202
     assert (await server.post("pull_request", pull_event("acme/app", 8, pad="x" * 2**20)))[
         "state"
     ] == "queued"
 
 
-@pytest.mark.parametrize("body", [b"", b"{", b"\xff", b"[" * 100_000, b"payload=%7B"])
+@pytest.mark.parametrize("body", [b"", b"{", b"\xff", b"[" * 100_000])
 async def test_a_body_that_is_not_json_is_refused(server, body):
     response = await server.http.post("/webhooks/main", **signed("pull_request", body))
     assert (response.status_code, response.json()["reason"]) == (400, "bad_request")

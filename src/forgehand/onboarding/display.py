@@ -31,7 +31,7 @@ class Display(Terminal):
 
     def checks(self, checks: Sequence[Check]) -> None:
         self._grid(
-            (_MARKS[c.status], Text(c.name, "bold"), f"{c.detail}\n**Fix:** {c.fix}" if c.fix else c.detail)
+            (_MARKS[c.status], Text(c.name, "bold"), f"{c.detail}\nFix: {c.fix}" if c.fix else c.detail)
             for c in checks
         )
         counts = Counter(check.status for check in checks)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Literal
-from urllib.parse import parse_qs, quote
+from urllib.parse import quote
 
 from pydantic_core import from_json
 
@@ -16,6 +16,7 @@ from forgehand.forges.pushes import PUSH_EVENTS, Push, parse_push
 from forgehand.forges.records import Repo, Subject
 from forgehand.runs.tables import DeliveryState
 from forgehand.server.calls import read_call
+from forgehand.server.proof import document_in
 from forgehand.server.setup import Setup, matches
 from forgehand.server.work import EventWork, ManualCommitWork, ManualPullWork, PushWork, RevisionWork, Work
 from forgehand.triggers.screen import screen
@@ -94,9 +95,7 @@ def read_arrival(setup: Setup, trigger: Trigger, headers: Mapping[str, str], bod
 
 def _payload(body: bytes) -> object:
     try:
-        if body.startswith(b"payload="):  # GitHub's default form of delivery, and an option of Gitea's.
-            return from_json(parse_qs(body.decode(), keep_blank_values=True, max_num_fields=8)["payload"][0])
-        return from_json(body.removeprefix(b"\xef\xbb\xbf"))
+        return from_json(document_in(body).removeprefix(b"\xef\xbb\xbf"))
     except ValueError as error:
         raise ForgehandError("bad_request", f"The body is not JSON: {error}.") from None
 

@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Mapping
+from urllib.parse import unquote_to_bytes
 
 from forgehand.config.server import Trigger
 from forgehand.failures import ForgehandError
@@ -28,7 +29,16 @@ def check_headers(trigger: Trigger, secret: str, headers: Mapping[str, str]) -> 
 def check_body(trigger: Trigger, secret: str, headers: Mapping[str, str], body: bytes) -> None:
     if trigger.kind in _SIGNATURES:
         name, signature = _signature(trigger, headers)
-        _compare(signature, hmac.digest(_bytes(secret), body, "sha256").hex(), f"The signature in `{name}`")
+        # Of a form, GitHub signs the whole, and Gitea the JSON in it.
+        signed = body if trigger.kind == "github" else document_in(body)
+        _compare(signature, hmac.digest(_bytes(secret), signed, "sha256").hex(), f"The signature in `{name}`")
+
+
+def document_in(body: bytes) -> bytes:
+    """A delivery's JSON, which GitHub by default and Gitea by choice send as the one field of a form."""
+    if not body.startswith(b"payload="):
+        return body
+    return unquote_to_bytes(body.removeprefix(b"payload=").partition(b"&")[0].replace(b"+", b" "))
 
 
 def _signature(trigger: Trigger, headers: Mapping[str, str]) -> tuple[str, str]:

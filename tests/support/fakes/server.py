@@ -77,7 +77,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _serve(self):
         path, _, query = self.path.partition("?")
         request = Request(self.command, path, dict(parse_qsl(query)), self.headers, self._body())
-        response = self.server.answer(request)
+        was_cut_off = len(request.body) < int(self.headers["Content-Length"] or 0)  # Its sender was killed.
+        response = None if was_cut_off else self.server.answer(request)
         if response is None:
             self.close_connection = True
             return
