@@ -1,7 +1,8 @@
 """One SQLite file or PostgreSQL database, which any number of processes may share."""
 
+import fcntl
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from threading import Lock
@@ -20,6 +21,7 @@ _VERSIONS = Table("alembic_version", MetaData(), Column("version_num", String(32
 _POSTGRESQL = {
     "connect_timeout": 10,
     "tcp_user_timeout": 15_000,
+    "prepare_threshold": None,  # A plan made for an empty queue would go on scanning a full one.
     # A machine that vanishes inside a transaction must not keep the others waiting for its lock.
     "options": "-c idle_in_transaction_session_timeout=15000",
 }
@@ -35,8 +37,7 @@ class Database:
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
         )
-        # SQLite makes a second writer sleep and try again. Threads do better to stand in line.
-        self._turn: AbstractContextManager[object] = Lock() if self.is_sqlite else nullcontext()
+        self._one_thread = Lock()
         self._name = url.database if self.is_sqlite else f"the database {url.database} on {url.host}"
         self._prepare()
 
@@ -74,7 +75,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self._turn, self.reading() as connection:
+        with self._turn() if self.is_sqlite else nullcontext(), self.reading() as connection:
             yield connection
 
     @contextmanager
@@ -86,6 +87,21 @@ class Database:
             else:
                 connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
             yield connection
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """SQLite makes a second writer sleep and try again. One that waits on a lock wakes at once."""
+        with self._one_thread:  # So a busy process stands in line only once.
+            try:
+                lock = Path(f"{self.url.database}-turn").open("a")  # noqa: SIM115
+            except OSError as error:
+                raise ForgehandError("storage", f"Cannot use {self._name}: {error.strerror}.") from None
+            with lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                try:
+                    yield
+                finally:
+                    fcntl.flock(lock, fcntl.LOCK_UN)  # A new child process may share the file for a moment.
 
     def _prepare(self) -> None:
         """Alembic is slow to import, so only a database that is out of date gets it."""

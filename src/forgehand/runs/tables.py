@@ -117,6 +117,7 @@ deliveries = Table(
     Column("fold", String),  # What it asks for, if a like request may stand in for it.
     Column("reviewed", String),  # The revision that its run reviewed to the end.
     Index("ix_deliveries_state", "state", "id"),
+    Index("ix_deliveries_queue", "state", "repository", "id", "workspace", "lane", "not_before"),
     Index("ix_deliveries_trigger", "trigger", "id"),
     Index("ix_deliveries_lane", "lane", "state"),
     Index("ix_deliveries_repository", "repository", "started_at"),

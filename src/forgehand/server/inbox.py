@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, select, union_all, update
 
 from forgehand.runs.database import Database, storable
 from forgehand.runs.tables import DeliveryState, deliveries
@@ -15,8 +15,17 @@ from forgehand.server.arrival import Arrival
 
 REFUSALS_KEPT = 1_000
 
+Columns = dict[str, Any]
+
 _row = deliveries.c
-_INSERT = deliveries.insert().returning(_row.id)
+_INSERT = deliveries.insert().returning(
+    _row.id, _row.state, _row.reason, _row.detail, sort_by_parameter_order=True
+)
+_IN_USE = union_all(
+    select(_row.id_key).where(_row.id_key.in_(bindparam("id_key"))),
+    select(_row.content_key).where(_row.content_key.in_(bindparam("content_key"))),
+    select(_row.lane).where(_row.lane.in_(bindparam("lane")), _row.state == "queued", _row.fold.is_not(None)),
+)
 _ORIGINAL = select(_row.id).where(
     (_row.id_key == bindparam("id_key")) | (_row.content_key == bindparam("content_key"))
 )
@@ -70,28 +79,60 @@ class Inbox:
 
 
 def store_all(database: Database, arrivals: Sequence[Arrival]) -> list[Receipt]:
+    """Most have nothing in common with any other, and those are inserted together."""
+    rows = [_columns(arrival) for arrival in arrivals]
+    receipts: list[Receipt] = []
     with database.alone() as connection:
-        receipts = [_store(connection, arrival) for arrival in arrivals]
+        known, unrelated = _marks_in_use(connection, rows), list[Columns]()
+        for row in rows:
+            if known.isdisjoint(_marks(row)):
+                unrelated.append(row)
+            else:
+                receipts += [*_insert(connection, unrelated), _store_related(connection, row)]
+                unrelated = []
+            known |= _marks(row)
+        receipts += _insert(connection, unrelated)
         if any(arrival.state == "refused" for arrival in arrivals):
             _forget_old_refusals(connection)
     return receipts
 
 
-def _store(connection: Connection, arrival: Arrival) -> Receipt:
+def _columns(arrival: Arrival) -> Columns:
     given = {field.name: getattr(arrival, field.name) for field in fields(arrival)}
-    row: dict[str, Any] = {name: value and storable(value) for name, value in given.items()}
-    row |= {"received_at": time.time(), "same_as": None}
-    waiting = connection.execute(_FOLDABLE, row).all() if arrival.fold else ()
-    if arrival.work and (original := connection.scalar(_ORIGINAL, row)):
-        row |= {"state": "duplicate", "reason": "duplicate", "detail": f"It repeats delivery {original}."}
+    row = {name: value and storable(value) for name, value in given.items()}
+    return row | {"received_at": time.time(), "same_as": None}
+
+
+def _marks(row: Columns) -> set[str]:
+    """What a delivery would share with one that it repeats or folds with."""
+    return {row["id_key"], row["content_key"], row["fold"] and row["lane"]} - {None}
+
+
+def _marks_in_use(connection: Connection, rows: Sequence[Columns]) -> set[str]:
+    wanted = {name: [row[name] for row in rows if row[name]] for name in ("id_key", "content_key")}
+    return set(connection.scalars(_IN_USE, wanted | {"lane": [row["lane"] for row in rows if row["fold"]]}))
+
+
+def _insert(connection: Connection, rows: Sequence[Columns]) -> list[Receipt]:
+    return [Receipt(*stored) for stored in connection.execute(_INSERT, rows)] if rows else []
+
+
+def _store_related(connection: Connection, row: Columns) -> Receipt:
+    waiting = connection.execute(_FOLDABLE, row).all() if row["fold"] else ()
+    if original := connection.scalar(_ORIGINAL, row):
+        row = row | {
+            "state": "duplicate",
+            "reason": "duplicate",
+            "detail": f"It repeats delivery {original}.",
+        }
         row |= {"same_as": original, "id_key": None, "content_key": None, "work": None}
-    elif covering := [one.id for one in waiting if one.fold in ("review", arrival.fold)]:
-        row |= _FOLDED | {"same_as": covering[0]}
-    new = connection.execute(_INSERT, row).scalar_one()
-    if row["state"] == "queued" and arrival.fold == "review" and waiting:
+    elif covering := [one.id for one in waiting if one.fold in ("review", row["fold"])]:
+        row = row | _FOLDED | {"same_as": covering[0]}
+    [receipt] = _insert(connection, [row])
+    if receipt.state == "queued" and row["fold"] == "review":
         covered = _row.id.in_([one.id for one in waiting])
-        connection.execute(update(deliveries).where(covered).values(**_FOLDED, same_as=new))
-    return Receipt(new, row["state"], row["reason"], row["detail"])
+        connection.execute(update(deliveries).where(covered).values(**_FOLDED, same_as=receipt.delivery))
+    return receipt
 
 
 def _forget_old_refusals(connection: Connection) -> None:

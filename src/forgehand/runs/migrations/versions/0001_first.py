@@ -56,6 +56,9 @@ def upgrade() -> None:
     op.create_index("ix_deliveries_repository", "deliveries", ["repository", "started_at"])
     op.create_index("ix_deliveries_run_id", "deliveries", ["run_id"])
     op.create_index("ix_deliveries_state", "deliveries", ["state", "id"])
+    op.create_index(
+        "ix_deliveries_queue", "deliveries", ["state", "repository", "id", "workspace", "lane", "not_before"]
+    )
     op.create_index("ix_deliveries_trigger", "deliveries", ["trigger", "id"])
     op.create_table(
         "holds",
