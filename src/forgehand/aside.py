@@ -3,10 +3,12 @@
 import gc
 import os
 import pickle
-import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from importlib import import_module
+from queue import Empty, SimpleQueue
+from subprocess import PIPE, Popen
 from typing import ParamSpec, TypeVar
 
 from forgehand.failures import ForgehandError
@@ -15,27 +17,39 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _cores = threading.Semaphore(os.cpu_count() or 1)
+_waiting: SimpleQueue[Popen[bytes]] = SimpleQueue()
+
+
+def warm_up(module: str) -> None:
+    """Have a process import this module ahead of a call. One that is never called ends with its parent."""
+    if _waiting.empty():
+        _waiting.put(_start(module))
 
 
 def call_aside(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    # Not multiprocessing, whose children import from the current directory, which may be the change under review.
-    command = [sys.executable, "-P", "-m", __name__]
     with _cores:
-        done = subprocess.run(
-            command, input=pickle.dumps((function, args, kwargs)), capture_output=True, check=False
-        )
-    if done.returncode:
-        raise RuntimeError(
-            f"A worker ended with status {done.returncode}: {done.stderr.decode(errors='replace')[-2000:]}"
-        )
-    value, refusal = pickle.loads(done.stdout)
+        try:
+            worker = _waiting.get_nowait()
+        except Empty:
+            worker = _start(function.__module__)
+        output, errors = worker.communicate(pickle.dumps((function, args, kwargs)))
+    if worker.returncode:
+        said = errors.decode(errors="replace")[-2000:]
+        raise RuntimeError(f"A worker ended with status {worker.returncode}: {said}")
+    value, refusal = pickle.loads(output)
     if refusal:
         raise ForgehandError(*refusal)
     return value  # type: ignore[no-any-return]
 
 
-def _serve() -> None:
+def _start(module: str) -> Popen[bytes]:
+    # Not multiprocessing, whose children import from the current directory, which may be the change under review.
+    return Popen([sys.executable, "-P", "-m", __name__, module], stdin=PIPE, stdout=PIPE, stderr=PIPE)
+
+
+def _serve(module: str) -> None:
     gc.set_threshold(200_000)
+    import_module(module)
     function, args, kwargs = pickle.load(sys.stdin.buffer)
     answer: tuple[object, tuple[str, str] | None]
     try:
@@ -48,4 +62,4 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(sys.argv[1])

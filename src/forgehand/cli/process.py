@@ -35,7 +35,7 @@ def load_meanwhile(models: Sequence[ModelSpec]) -> None:
             preload(models[0])
 
     if models:
-        sys.setswitchinterval(0.0005)  # Or each read from git would wait 5 ms for the importing thread.
+        sys.setswitchinterval(0.0001)  # Or each read from git would wait 5 ms for the importing thread.
         Thread(target=load, daemon=True).start()
 
 

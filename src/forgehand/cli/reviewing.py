@@ -1,10 +1,11 @@
 """The work of `forgehand review`."""
 
+import asyncio
 import os
 import re
 import sys
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from forgehand.publish import wording
 from forgehand.publish.sanitize import inert_terminal
 from forgehand.publish.terminal import Terminal
 from forgehand.result import Result
+from forgehand.review import analysis
 from forgehand.review.checks.linters import read_sarif
 from forgehand.review.plan import Request
 from forgehand.review.preview import ASSUMED_OUTPUT_TOKENS, DryRun, Preview
@@ -119,16 +121,20 @@ class ReviewCommand:
         repo, subject = locate(url, host.env)
         if not subject.is_pull:
             raise ForgehandError("invalid_usage", f"{url} is an issue, not a pull request.")
-        async with connect(repo, host.env, needs_token=self.post and not self.dry_run) as forge:
+        needs_token = self.post and not self.dry_run
+        async with connect(repo, host.env, needs_token=needs_token) as forge, AsyncExitStack() as stack:
             pull = await forge.pull(subject.number)
+            analysis.expect(pull.changed_files)
+            # Git fetches while the settings are read and the store is opened.
+            fetching = asyncio.create_task(stack.enter_async_context(fetched(host, forge, pull)))
+            stack.callback(fetching.cancel)
             flags = flag_layers(self.model, self.assignments)
             task = self._task(host, await configure_remote(host.env, forge, pull.base_branch, flags))
             if isinstance(task, DryRun):
-                async with fetched(host, forge, pull) as change:
-                    return await task.run(change)
+                return await task.run(await fetching)
             tracking = await review_comment(forge, pull, required=self.post)
             run = await task.start(pull.url)
-            await PullReviewTask(task, forge, pull, tracking).run(run, post=self.post)
+            await PullReviewTask(task, forge, pull, tracking).run(run, post=self.post, fetching=fetching)
             return await run.finish()
 
     def _task(
@@ -140,8 +146,9 @@ class ReviewCommand:
             linter_findings=[finding for report in self.reports for finding in read_sarif(report, root)],
             use_cache=not self.no_cache,
         )
+        store = host.store  # Opened first, as loading the model's library would slow it down.
         if self.dry_run:
-            return DryRun(configuration.settings, request, host.env, host.store)
+            return DryRun(configuration.settings, request, host.env, store)
         task = ReviewTask(host, configuration, request)
         load_meanwhile(task.models)
         return task

@@ -64,6 +64,8 @@ class PullRequest(Issue):
     """The head is not a branch of this repository, so nothing proves that a writer pushed it."""
     author_association: Association | None = None
     """Where the forge states it."""
+    changed_files: int = 0
+    """A hint, where the forge gives one."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from forgehand.aside import call_aside
+from forgehand.aside import call_aside, warm_up
 from forgehand.result import Finding
 from forgehand.review import evidence
-from forgehand.review.checks import run_checks
+from forgehand.review.checks import check_code
 from forgehand.review.pieces import Passage
 from forgehand.secrets.masking import MaskedTree
 from forgehand.symbols.index import ChangeIndex, Snippet
@@ -26,6 +26,12 @@ class Analysis:
     related: list[tuple[str, str]] = field(default_factory=list)
 
 
+def expect(files: int) -> None:
+    """Get ready for a change of this size, while it is still being fetched."""
+    if files > _FILES_WORTH_A_PROCESS:
+        warm_up(__name__)
+
+
 def analyse(change: Change, skipped: Mapping[str, str], *, with_evidence: bool) -> Analysis:
     """A large change is parsed aside, while this process loads the model's library or serves other runs."""
     is_large = len(change.files) - len(skipped) > _FILES_WORTH_A_PROCESS
@@ -36,7 +42,7 @@ def analyse(change: Change, skipped: Mapping[str, str], *, with_evidence: bool) 
 
 def _analyse(change: Change, skipped: Mapping[str, str], with_evidence: bool) -> Analysis:
     index = ChangeIndex(change)
-    findings = run_checks(index, skipped)
+    findings = check_code(index, skipped)
     if not with_evidence:
         return Analysis(findings)
     files = [file for file in change.files if file.path not in skipped]

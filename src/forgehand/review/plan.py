@@ -1,6 +1,7 @@
 """Everything that is settled before a model is asked: what to skip, what is known, and the shards."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from forgehand.config.schema import Settings
@@ -9,6 +10,7 @@ from forgehand.result import Finding
 from forgehand.review.analysis import Analysis, analyse
 from forgehand.review.anchor import Anchors
 from forgehand.review.cache import Entry, Memory, key_of, piece_key, valid_entries
+from forgehand.review.checks import check_for_secrets
 from forgehand.review.checks.linters import on_changed_lines
 from forgehand.review.pieces import Piece
 from forgehand.review.prompts import Prompts
@@ -48,14 +50,17 @@ def make_plan(
     change: Change, request: Request, settings: Settings, model: ModelSpec | None, memory: Memory
 ) -> Plan:
     skipped = skip_reasons(change, settings.review)
-    analysis = analyse(change, skipped, with_evidence=model is not None)
-    shown = masked(change)
+    with ThreadPoolExecutor(1) as meanwhile:
+        analysing = meanwhile.submit(analyse, change, skipped, with_evidence=model is not None)
+        shown, leaks = masked(change), check_for_secrets(change, skipped)
+        window = model.context_window if model else _WINDOW_WITHOUT_MODEL
+        prompts = Prompts(shown, skipped, settings, request.steering, window)
+    analysis = analysing.result()
     anchors = Anchors(shown)
     files = [file for file in shown.files if file.path not in skipped]
-    checked = map(anchors.complete, [*analysis.findings, *on_changed_lines(request.linter_findings, files)])
-
-    window = model.context_window if model else _WINDOW_WITHOUT_MODEL
-    prompts = Prompts(shown, skipped, settings, request.steering, window)
+    checked = map(
+        anchors.complete, [*analysis.findings, *leaks, *on_changed_lines(request.linter_findings, files)]
+    )
     pieces = list(_pieces(files, analysis, prompts, _identity(model, settings, prompts))) if model else []
     cached = valid_entries(memory, [piece.key for piece in pieces]) if request.use_cache else {}
     shards = pack(

@@ -6,13 +6,15 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from forgehand.failures import ForgehandError, as_error
 from forgehand.models.budget import Budget
 from forgehand.result import Failure, Result
-from forgehand.runs.store import Store
 from forgehand.secrets.documents import redacted
+
+if TYPE_CHECKING:
+    from forgehand.runs.store import Store
 
 _GRACE_SECONDS = 20
 """Past the deadline. Model calls keep the deadline themselves; this catches a hang anywhere else."""
@@ -26,7 +28,7 @@ def new_run_id() -> str:
 
 class Run:
     def __init__(
-        self, store: Store, budget: Budget, redact: Callable[[str], str], docs: str, **fields: Any
+        self, store: "Store", budget: Budget, redact: Callable[[str], str], docs: str, **fields: Any
     ) -> None:
         self.budget = budget
         self._store = store

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from forgehand.agents.brief import Agent
 from forgehand.agents.choice import open_agent
@@ -19,9 +19,11 @@ from forgehand.progress import Progress
 from forgehand.publish.tracking import TrackingComment
 from forgehand.result import Result
 from forgehand.runs.run import Run
-from forgehand.runs.store import Store
 from forgehand.secrets.host import Redactor
 from forgehand.triggers.decision import Start
+
+if TYPE_CHECKING:
+    from forgehand.runs.store import Store
 
 
 @dataclass
@@ -46,7 +48,9 @@ class Host:
         return Home.of(self.env)
 
     @cached_property
-    def store(self) -> Store:
+    def store(self) -> "Store":
+        from forgehand.runs.store import Store  # Slow to import, so a fetch can be under way by now.
+
         return Store(self.home.data)
 
     @cached_property

@@ -1,8 +1,8 @@
 """Reviewing a pull request, and posting the review."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Sequence
+from contextlib import asynccontextmanager, nullcontext
 
 from forgehand.blocking import entered
 from forgehand.failures import ForgehandError
@@ -82,10 +82,11 @@ class PullReviewTask:
         self._files: Sequence[FileChange] = ()
         self._posted: set[str] = set()
 
-    async def run(self, run: Run, *, post: bool) -> None:
+    async def run(self, run: Run, *, post: bool, fetching: Awaitable[Change] | None = None) -> None:
+        """`fetching` gives the pull request's change, if the caller has begun on it."""
         is_current = False
         async with run.guarded():
-            is_current = await self._review(run, follow=post)
+            is_current = await self._review(run, fetching, follow=post)
         if post and self._tracking and (posts := self._task.host.posts):
             post = posts(run.result, self._tracking.comment is not None)
         if self._tracking and self._task.outcome and not run.stopped:
@@ -95,13 +96,16 @@ class PullReviewTask:
             async with run.guarded(within_deadline=False):
                 await self._summarise(run, self._tracking)
 
-    async def _review(self, run: Run, *, follow: bool) -> bool:
+    async def _review(self, run: Run, fetching: Awaitable[Change] | None, *, follow: bool) -> bool:
         """Review the head, and any that is pushed meanwhile. Returns whether the last one is still the head."""
         newest = self._pull
         for _ in range(_HEADS_FOLLOWED):
             self._pull = newest
-            async with fetched(self._task.host, self._forge, newest) as change:
-                self._files = change.files
+            source = (
+                nullcontext(await fetching) if fetching else fetched(self._task.host, self._forge, newest)
+            )
+            async with source as change:
+                self._files, fetching = change.files, None
                 await self._task.review(run, change, self._memory)
             newest = await self._forge.pull(newest.number) if follow else newest
             if newest.head_sha == self._pull.head_sha:

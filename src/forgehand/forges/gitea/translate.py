@@ -44,6 +44,7 @@ def pull(data: Any) -> PullRequest:
         merge_base=data["merge_base"] or None
         if data["state"] != "open" or data["merge_base"] == data["base"]["sha"]
         else None,
+        changed_files=data.get("changed_files") or 0,
         head_sha=head["sha"],
         head_ref=f"refs/pull/{data['number']}/head",
         head_branch=head["ref"] if has_branch else head["label"],

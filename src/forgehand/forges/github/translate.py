@@ -37,6 +37,7 @@ def pull(document: Any) -> PullRequest:
         base_branch=base["ref"],
         base_sha=base["sha"],
         merge_base=None,
+        changed_files=document.get("changed_files") or 0,
         head_sha=head["sha"],
         head_ref=f"refs/pull/{document['number']}/head",
         head_branch=head["ref"],
