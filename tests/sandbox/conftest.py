@@ -112,7 +112,7 @@ def _use(host, backend):
 class Registry(BaseHTTPRequestHandler):
     """An npm registry and a Python index with one package each, which both demand a token."""
 
-    token = "registry/secret+0123456789"
+    token = "registry/secret+7c41e9b05d"
 
     def do_GET(self):
         login = base64.b64encode(f"__token__:{self.token}".encode()).decode()

@@ -71,10 +71,10 @@ async def test_tokens_authenticate_setup_and_stay_out_of_the_agents_reach(develo
     async with developer.open(setup=setup, **private(registry)) as box:
         outcomes = await box.set_up(200)
         assert [outcome.exit_code for outcome in outcomes] == [0, 0, 0], outcomes
-        assert "=********" in outcomes[2].output and "0123456789" not in outcomes[2].output
+        assert "=********" in outcomes[2].output and "7c41e9b05d" not in outcomes[2].output
         used = await box.run("node -e \"require('@acme/greet')\"; python3 vendor/greet.py", seconds=60)
         assert used == Outcome(0, "hello from npm\nhello from pip\n")
-        assert await box.run("env > $TMPDIR/env; grep -rl 0123456789 . $TMPDIR", seconds=60) == Outcome(1, "")
+        assert await box.run("env > $TMPDIR/env; grep -rl 7c41e9b05d . $TMPDIR", seconds=60) == Outcome(1, "")
         assert box.warnings == ()
 
 
