@@ -10,7 +10,7 @@ from forgehand.result import Result
 from forgehand.review.cache import Memory
 from forgehand.review.engine import Engine, checks_only
 from forgehand.review.outcome import Outcome, conclude
-from forgehand.review.plan import Plan, Request, make_plan
+from forgehand.review.plan import Request, make_plan
 from forgehand.runs.run import Run
 from forgehand.secrets.masking import mask
 from forgehand.tasks.host import Host
@@ -29,7 +29,6 @@ class ReviewTask:
         self.host = host
         self.settings = settings = configuration.settings
         self.models = choose_models(settings, host.env)
-        self._model = self.models[0] if self.models else None
         verify = settings.review.verify
         own_refuter = self.models and verify.enabled and verify.model
         self._refuters = (
@@ -51,17 +50,15 @@ class ReviewTask:
             run.note(_ADD_A_MODEL)
         return run
 
-    async def _plan(self, change: Change, memory: Memory) -> Plan:
-        return await asyncio.to_thread(make_plan, change, self._request, self.settings, self._model, memory)
-
     async def review(self, run: Run, change: Change, memory: Memory) -> None:
         run.update(revision=change.head_revision)
         self.host.progress("Reading the change")
-        plan = await self._plan(change, memory)
-        if not self.models:
+        model = self.models[0] if self.models else None
+        plan = await asyncio.to_thread(make_plan, change, self._request, self.settings, model, memory)
+        if model is None:
             self.outcome = checks_only(plan)
             return self.conclude(run)
-        engine = Engine(plan, self.settings.review, self.models[0], memory)
+        engine = Engine(plan, self.settings.review, model, memory)
         proved = None
         try:
             async with (
